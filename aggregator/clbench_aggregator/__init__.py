@@ -1,0 +1,1 @@
+"""The aggregator: identity, importers, store, statistics, API, pages and CLI."""

@@ -1,0 +1,1 @@
+"""The volunteer's client: find devices, measure, show, keep and upload."""

@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keep every test away from the developer's own results and server."""
+    folder = tmp_path / "home"
+    monkeypatch.setenv("CLBENCH_HOME", str(folder))
+    monkeypatch.delenv("CLBENCH_SERVER", raising=False)
+    return folder
