@@ -17,8 +17,11 @@ UNNAMED = "Unnamed device"
 # Rusticl answers 9999 where it does not know; the largest real chips have about a thousand.
 MAX_CREDIBLE_UNITS = 4096
 
+# What a row of an export says, when it is imported without the strings that it came from.
+EXPORTED_FIELDS = ("exported_model", "exported_stack")
+_FIELDS = (*DEVICE_FIELDS, *EXPORTED_FIELDS, *HOST_FIELDS)
+
 _PRODUCT_ID = re.compile(r" ?\[0x([0-9a-f]{4})\]", re.IGNORECASE)
-# An export's model column comes back as a name, and must not gain a second count.
 _COUNT = re.compile(r" \((\d{1,4}) (?:thread|unit)s?\)$")
 
 
@@ -40,8 +43,10 @@ class Identity:
 
 def identify(device: Device, host: Host, rules: Rules | None = None) -> Identity:
     """Derive the identity, by the built-in rules unless given those from `load_rules`."""
+    extra = device.model_extra or {}
     strings = (
         *(getattr(device, field) for field in DEVICE_FIELDS),
+        *(str(extra.get(field) or "") for field in EXPORTED_FIELDS),
         *(getattr(host, field) for field in HOST_FIELDS),
     )
     return _identify(strings, device.compute_units, device.product_id, rules or load_rules())
@@ -53,12 +58,14 @@ def _identify(
 ) -> Identity:
     facts = {
         field: " ".join(printable(text or "").split())
-        for field, text in zip((*DEVICE_FIELDS, *HOST_FIELDS), strings, strict=True)
+        for field, text in zip(_FIELDS, strings, strict=True)
     }
     facts["os"] = (rules.first("os", facts) or facts["os"]).lower()
     facts["maker"] = rules.first("maker", facts) or ""
     facts["device_type"] = rules.first("device_type", facts) or facts["type"] or "gpu"
-    facts["driver_stack"] = rules.first("driver_stack", facts) or UNKNOWN_STACK
+    facts["driver_stack"] = (
+        facts["exported_stack"] or rules.first("driver_stack", facts) or UNKNOWN_STACK
+    )
     model, identifies = _model(facts, units, product_id, rules)
     version = facts["driver_version"] = (
         rules.first("driver_version", facts) or facts["driver_version"]
@@ -82,6 +89,9 @@ def _identify(
 def _model(
     facts: Facts, units: int | None, product_id: int | None, rules: Rules
 ) -> tuple[str, Identifies]:
+    if exported := facts["exported_model"]:
+        model = rules.look_up("alias", exported) or exported
+        return model, _plainly(_judge(_COUNT.sub("", model), facts, rules))
     raw = rules.first("name", facts) or facts["name"]
     if in_name := _PRODUCT_ID.search(raw):
         product_id = int(in_name[1], 16)
@@ -89,11 +99,12 @@ def _model(
     name = rules.look_up("alias", name) or name
     if product_id and _judge(name, facts, rules) != "product":
         known = rules.look_up("product_id", f"{facts['maker']} {product_id:#06x}")
-        name = known or f"{name} [{product_id:#06x}]"
+        is_kept = in_name or rules.first("keeps_product_id", facts) is not None
+        name = known or (f"{name} [{product_id:#06x}]" if is_kept else name)
     verdict = _judge(name, facts, rules)
 
     model = name
-    if units and units <= MAX_CREDIBLE_UNITS and not _COUNT.search(name):
+    if units and units <= MAX_CREDIBLE_UNITS:
         if facts["device_type"] == "cpu":
             model = _counted(name, units, "thread")
         elif verdict in ("family", "placeholder"):
@@ -101,7 +112,11 @@ def _model(
             model = _counted(name, units * int(per_reported), "unit")
     if model != name and (alias := rules.look_up("alias", model)):
         model, verdict = alias, _judge(alias, facts, rules)
-    return model, cast(Identifies, "unknown" if verdict == "placeholder" else verdict)
+    return model, _plainly(verdict)
+
+
+def _plainly(verdict: str) -> Identifies:
+    return cast(Identifies, "unknown" if verdict == "placeholder" else verdict)
 
 
 def _judge(name: str, facts: Facts, rules: Rules) -> str:

@@ -39,6 +39,7 @@ LISTS: dict[str, tuple[str, ...]] = {
     "name": (),
     "rewrite": (),
     "identifies": ("product", "family", "placeholder", "unknown"),
+    "keeps_product_id": (),
     "units_per_reported": ("1", "2"),
 }
 TABLES = ("alias", "product_id")
