@@ -1,0 +1,116 @@
+"""Models, or their drivers, ranked by the median of one vote per machine."""
+
+from typing import Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from clbench_aggregator.listings.filters import Filters, MetricName
+from clbench_aggregator.listings.frame import listing
+from clbench_aggregator.stats.summary import ESTABLISHED_MACHINES, runs, summary
+from clbench_aggregator.store.sql import Cursor, Row, rows
+from clbench_aggregator.stored import CHECKED_SOURCE
+
+_ROW_PER = {
+    "model": "model_id",
+    "stack": "model_id, driver_stack",
+    "driver": "model_id, driver_stack, driver_version",
+}
+_ORDER = {
+    "rank": "rank",
+    "model": "lower(model), rank",
+    "machines": "machines DESC, rank",
+    "recent": "last_measured DESC, rank",
+}
+
+
+class LeaderboardParams(Filters):
+    metric: MetricName = Field("fp32", description="The metric to rank by, or 'all'.")
+    by: Literal["model", "stack", "driver"] = Field(
+        "model", description="A row for each model, each of its stacks, or each driver version."
+    )
+    sort: Literal["rank", "model", "machines", "recent"] = Field(
+        "rank", description="The order of the rows."
+    )
+
+
+class LeaderboardRow(TypedDict):
+    rank: int
+    model: str
+    vendor: str | None
+    device_type: str
+    identifies: str
+    driver_stack: str
+    driver_version: NotRequired[str | None]
+    source: str
+    tool_version: str | None
+    checked: bool
+    metric: str
+    unit: str
+    median: float
+    q1: float
+    q3: float
+    low: float | None
+    high: float | None
+    machines: int
+    runs: int
+    excluded: int
+    first_measured: str | None
+    last_measured: str | None
+    provisional: bool
+
+
+def statistics(filters: Filters, *, by_driver: bool) -> str:
+    """A query with the columns of `derived.cohort_stats` or `derived.pool_stats`, narrowed.
+
+    Flags always come from all the data held, whatever the filters select.
+    """
+    if not filters.selects_reports:
+        table = "derived.cohort_stats" if by_driver else "derived.pool_stats"
+        return f"""
+            SELECT * FROM {table} WHERE {filters.metric_sql}
+            AND pool_id IN (SELECT pool_id FROM derived.pools WHERE {filters.pools_sql})"""
+    return f"""
+        WITH counted AS (
+            SELECT runs.*, metric_id, if(flag IS NULL, value, NULL) AS value
+            FROM derived.judged_results JOIN ({runs(filters.counted_sql)}) runs USING (report)
+            WHERE {filters.metric_sql} AND judged_results.value IS NOT NULL)
+        {summary("model_id, pool_id" + (", cohort_id" if by_driver else ""), "counted")}"""
+
+
+@listing(
+    LeaderboardParams,
+    LeaderboardRow,
+    brief=(
+        *("rank", "model", "driver_stack", "driver_version", "source", "metric"),
+        *("median", "unit", "q1", "q3", "machines", "provisional"),
+    ),
+    when_empty="No results match. `clbench-submit` measures this machine's devices.",
+)
+def leaderboard(db: Cursor, params: LeaderboardParams) -> list[Row]:
+    """Rank models or drivers by the median of one vote per machine."""
+    by_driver = params.by == "driver"
+    keys = [key for key in LeaderboardRow.__annotations__ if by_driver or key != "driver_version"]
+    per, driver = _ROW_PER[params.by], ", driver_version" if by_driver else ""
+    # Tools are never pooled, so one is chosen: ours, else the one that most machines ran. It is
+    # not chosen by its figures, which would favour whichever tool reads highest.
+    sql = f"""
+        WITH candidates AS (
+            SELECT *, source = '{CHECKED_SOURCE}' AS checked,
+                   machines < {ESTABLISHED_MACHINES} AS provisional,
+                   if(lower_is_better, median, -median) AS worse,
+                   sum(machines) OVER (PARTITION BY metric_id, {per}, source) AS tool_machines
+            FROM ({statistics(params, by_driver=by_driver)})
+            JOIN derived.pools USING (model_id, pool_id) JOIN metrics USING (metric_id)
+            {"JOIN derived.cohorts USING (model_id, pool_id, cohort_id)" if by_driver else ""}
+            WHERE machines > 0),
+        chosen AS (
+            SELECT * FROM candidates QUALIFY row_number() OVER (
+                PARTITION BY metric_id, {per}
+                ORDER BY checked DESC, tool_machines DESC, source, provisional, worse, pool_id) = 1)
+        SELECT {", ".join(keys)} FROM (
+            SELECT *, row_number() OVER (
+                PARTITION BY metric_id ORDER BY worse, model, vendor, driver_stack{driver}) AS rank
+            FROM chosen)
+        ORDER BY metric_id, {_ORDER[params.sort]} {params.page}"""
+    return rows(db, sql, params.arguments(sql))

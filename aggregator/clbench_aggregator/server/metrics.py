@@ -1,0 +1,28 @@
+"""Prometheus metrics. No label holds anything a client chose."""
+
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
+
+BUCKET_SECONDS = (0.005, 0.02, 0.1, 0.5, 1, 5, 30)
+
+
+class Metrics:
+    def __init__(self, queued_uploads: Callable[[], int], stale_models: Callable[[], int]) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Histogram(
+            "clbench_request_seconds",
+            "Time to answer a request.",
+            ["route", "status"],
+            buckets=BUCKET_SECONDS,
+            registry=registry,
+        )
+        Gauge(
+            "clbench_queued_uploads", "Uploads waiting for the disk.", registry=registry
+        ).set_function(queued_uploads)
+        Gauge(
+            "clbench_stale_models",
+            "Models left out of date by the last refresh.",
+            registry=registry,
+        ).set_function(stale_models)

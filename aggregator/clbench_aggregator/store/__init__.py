@@ -1,0 +1,1 @@
+"""The one owner of the DuckDB file: reports, and the tables derived from them."""

@@ -1,0 +1,147 @@
+"""Opening the file, lending cursors, and opening it again after DuckDB has given up on it."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from clbench_aggregator.errors import Invalid, Unavailable
+from clbench_aggregator.identity import Rules, load_rules
+from clbench_aggregator.limits import MEMORY_MB
+from clbench_aggregator.store import refresh
+from clbench_aggregator.store.migrate import migrate, number_metrics
+from clbench_aggregator.store.sql import Cursor, column, setting, transaction
+
+log = logging.getLogger(__name__)
+
+DEFAULT_LICENCE = "CC0-1.0"
+
+
+class Database:
+    """One DuckDB file. The caller holds its lock (see `backends.handover`); any thread may call."""
+
+    def __init__(self, path: Path, memory_mb: int = MEMORY_MB) -> None:
+        self.path = path
+        # Changes whenever an answer could change, so that answers can be cached.
+        self.generation = 0
+        self.written = False
+        self._config: dict[str, str | bool | int | float | list[str]] = {
+            "memory_limit": f"{memory_mb}MB",
+            # Nothing is ever downloaded, and no table name can mean a Python variable.
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        self._writing = threading.RLock()
+        self._refreshing = threading.Lock()
+        self._opening = threading.Lock()
+        self._root: Cursor | None = None
+        self._tally: Tally | None = None
+        self._connection()
+
+    def _connection(self) -> Cursor:
+        with self._opening:
+            if self._root is None:
+                self._root = self._open()
+            return self._root
+
+    def _open(self) -> Cursor:
+        try:
+            # The prefix stops DuckDB from taking a .csv or .db name for another kind of file.
+            root = duckdb.connect(f"duckdb:{self.path}", config=self._config)
+        except duckdb.Error as error:
+            raise Unavailable(f"Cannot open {self.path}: {error}") from error
+        try:
+            root.execute("SET enable_progress_bar = false")
+            migrate(root, self.path)
+            self.metric_ids = number_metrics(root)
+            self.rules_text = setting(root, "rules") or ""
+            self.licence = setting(root, "licence") or DEFAULT_LICENCE
+            refresh.prepare_tables(root)
+        except (duckdb.Error, Invalid) as error:
+            root.execute("PRAGMA disable_checkpoint_on_shutdown")
+            root.close()
+            if isinstance(error, Invalid):
+                raise
+            raise Unavailable(f"Cannot open {self.path}: {error}") from error
+        self._tally = None
+        return root
+
+    @property
+    def rules(self) -> Rules:
+        return load_rules(self.rules_text)
+
+    @contextmanager
+    def cursor(self) -> Iterator[Cursor]:
+        """A cursor for this thread. Faults of the disk or of memory become `Unavailable`."""
+        root = self._connection()
+        try:
+            with root.cursor() as db:
+                yield db
+        except (duckdb.FatalException, duckdb.InternalException) as error:
+            self._abandon(root)
+            log.error("The database must be opened again: %s", error)
+            raise Unavailable("The database failed and is being opened again.") from error
+        except duckdb.OperationalError as error:
+            log.error("The database failed: %s", error)
+            raise Unavailable(f"The database could not finish: {_cause(error)}.") from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Cursor]:
+        """A cursor whose queries all see the same moment."""
+        with self.cursor() as db:
+            db.begin()
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[Cursor, "Tally"]]:
+        """The one transaction that may change reports. It is on disk when the block ends."""
+        with self._writing, self.cursor() as db:
+            tally, self._tally = self._tally or Tally(db), None
+            with transaction(db):
+                yield db, tally
+            # A failed transaction leaves the tally ahead of the file, so it is read again.
+            self._tally, self.written = tally, True
+
+    def refresh(self, budget: int | None = None) -> refresh.Refreshed:
+        """Bring the derived tables up to date, or spend about `budget` reports on doing so."""
+        with self._refreshing, self.cursor() as db:
+            done = refresh.refresh(db, budget)
+        if done.models:
+            self.generation += 1
+        return done
+
+    def forget_statistics(self) -> None:
+        """Make every model stale. The old figures stay on show until they are replaced."""
+        with self._refreshing, self.cursor() as db:
+            db.execute("UPDATE derived.models SET fingerprint = 0")
+
+    def _abandon(self, root: Cursor) -> None:
+        with self._opening:
+            if self._root is root:
+                self._root = None
+                root.close()
+
+    def close(self) -> None:
+        with self._writing, self._refreshing:
+            if self._root is not None:
+                self._abandon(self._root)
+
+
+class Tally:
+    """What the writer remembers, so that an upload needs no query."""
+
+    def __init__(self, db: Cursor) -> None:
+        self.last_report: int = column(db, "SELECT coalesce(max(report), 0) FROM reports")[0]
+        self.devices: set[int] = set(column(db, "SELECT device_id FROM devices"))
+        self.hidden: set[str] = set(column(db, "SELECT target FROM hidden_targets"))
+
+
+def _cause(error: duckdb.Error) -> str:
+    """DuckDB's own message names paths on the server, so it goes to the log alone."""
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return "it ran out of memory"
+    return "a write or a read failed, and the disk may be full"
