@@ -7,10 +7,14 @@ from typing import Any
 from clbench_aggregator.identity import Rules, identify
 from clbench_aggregator.importers.entries import Entry, mark_repeats
 from clbench_aggregator.importers.reading import Reading
+from clbench_aggregator.stats.implausible import implausible
 from clbench_aggregator.stored import Stored
 
-# Few enough for one request to a server, many enough that commits cost little.
-STORE_AT_ONCE = 500
+COLUMNS = (
+    *("file", "line", "tool", "tool_version", "device_name", "driver_version", "compute_units"),
+    *("clock_mhz", "vendor", "model", "identifies", "device_type", "driver_stack", "metrics"),
+    *("claimed_gflops", "implausible", "outcome", "report_id"),
+)
 
 
 class Batch:
@@ -26,9 +30,7 @@ class Batch:
         self, add_imports: Callable[[list[Stored]], Sequence[bool]], origin: str | None = None
     ) -> None:
         """`origin` is public. File names are never stored."""
-        new = self._new()
-        for start in range(0, len(new), STORE_AT_ONCE):
-            entries = new[start : start + STORE_AT_ONCE]
+        if entries := self._new():
             answers = add_imports([_stored(entry, origin) for entry in entries])
             for entry, is_new in zip(entries, answers, strict=True):
                 entry.outcome = "stored" if is_new else "known"
@@ -75,7 +77,7 @@ def _row(entry: Entry, rules: Rules | None) -> dict[str, Any]:
         "driver_stack": identity.driver_stack,
         "metrics": entry.values,
         "claimed_gflops": device.claimed_gflops,
-        "implausible": [],
+        "implausible": list(implausible(record, identity)),
         "outcome": entry.outcome,
         "report_id": str(record.report_id),
     }

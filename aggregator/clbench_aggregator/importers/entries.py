@@ -17,6 +17,9 @@ from clbench_schemas.text import printable
 _NAMESPACE = UUID("7d0c1c0e-5b1f-4f6e-9a53-2f1f6c8b04d7")
 # The most that a figure saved with four decimals differs from the same one before rounding.
 _SAVED_ERROR = 0.000051
+# Not the clock, which a CPU's driver reads anew each time. Mesa's two stacks share their
+# device names and driver version, and differ in the device version.
+_TELLING_FACTS = ("device_version", "compute_units", "board_name", "claimed_gflops")
 
 Outcome = Literal["new", "stored", "known", "skipped"]
 
@@ -79,8 +82,9 @@ def _subject(block: Block) -> tuple[str, ...]:
 def _figures(block: Block, shift: float = 0) -> set[tuple[str, str]]:
     """To two decimals, as clpeak's text has them. For a tool without figures, telling facts."""
     if block.tool in FACTS_ONLY:
-        facts = ("compute_units", "board_name", "claimed_gflops")
-        return {(fact, str(value)) for fact in facts if (value := block.device.get(fact))}
+        facts = {fact: block.device.get(fact) for fact in _TELLING_FACTS}
+        facts["extensions"] = len(block.device.get("extensions") or ())
+        return {(fact, " ".join(str(value).split())) for fact, value in facts.items() if value}
     points = ((f"{name}@{x}", y) for name, curve in block.curves.items() for x, y in curve)
     return {(name, f"{value + shift:.2f}") for name, value in (*block.values.items(), *points)}
 

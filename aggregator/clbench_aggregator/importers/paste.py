@@ -21,6 +21,7 @@ _CLEANING = [
     (re.compile("&nbsp;"), " "),
     (re.compile(r"</?(?:br|pre|code) ?/?>"), " "),
     (re.compile(r"\n(?: {0,8}(?:>|&gt;))++"), "\n"),
+    (re.compile(r"\n`(?!`)"), "\n"),
     (re.compile(_PADDING + " +"), _PADDING),
 ]
 _FENCE = re.compile(r"(?=```|~~~)(?<![`~])|(?=\[/?code\])")

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from clbench_aggregator.importers.block import FACTS_ONLY, OPENCL, Block
@@ -24,6 +25,8 @@ from clbench_aggregator.importers.tools import (
 
 # A thousand times the longest output of any tool, and about 250,000 rows of an export.
 MAX_FILE_BYTES = 64 * 1024 * 1024
+# More than real output can fit into that size; each one costs a few kilobytes of memory.
+MAX_BLOCKS = 250_000
 STDIN = "-"
 
 _PARSERS = (
@@ -105,8 +108,10 @@ def read(data: bytes, file: str = STDIN) -> Reading:
     if not data.strip():
         return reading.fail(None, "the file is empty")
     paste = clean(data)
+    blocks = sorted(islice(_blocks(paste), MAX_BLOCKS + 1), key=lambda block: block.position)
+    if len(blocks) > MAX_BLOCKS:
+        return reading.fail(None, f"over the limit of {MAX_BLOCKS:,} devices; split it")
     reading.notes = paste.notes
-    blocks = sorted(_blocks(paste), key=lambda block: block.position)
     for block in blocks:
         _add(reading, block)
     if not blocks:

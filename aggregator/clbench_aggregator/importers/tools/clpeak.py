@@ -110,7 +110,8 @@ _LABELS = re.compile(
         |enqueue\w{{1,30}}+(?:\s++non-blocking|\([a-z\s]{{1,30}}\))?|dispatch|roundtrip)\s*+:
     |(?:(?P<title>{_ANY_TITLE})\s*+)?\((?P<unit>GBPS|[GT]FLOPS|[GT]I?OPS|US|NS)\)
     |(?P<latency>Kernel\s++launch\s++latency)\s*+:
-    |(?-i:(?P<header>Backend|Platform|(?:(?P<api>CUDA|Metal|Vulkan|ROCm|oneAPI)\ )?Device)
+    |(?-i:(?P<header>Backend|Platform|
+        (?:(?<!NVIDIA\ )(?<!:\ )(?P<api>CUDA|Metal|Vulkan|ROCm|oneAPI)\ )?Device)
         (?P<index>\ \d{{1,3}})?:)
     |===\ (?P<backend>\w{{1,20}})\ backend\ ===
     |(?P<fact>Driver\s++version|Compute\s++units|Clock\s++frequency)\s*+:

@@ -6,12 +6,13 @@ from typing import Any, get_args
 from uuid import UUID
 
 from clbench_aggregator.importers.block import OWN_SOURCE, TOOLS, Block, cut_short
+from clbench_aggregator.importers.numbers import whole
 from clbench_aggregator.importers.paste import Paste, quoted
 from clbench_aggregator.importers.spreadsheet import Dates, Numbers, restore_version, unescape
 from clbench_aggregator.importers.tables import MAX_HEADER, SURPLUS, Table
 from clbench_aggregator.importers.tools.reports import explain
 from clbench_schemas.catalogue import METRICS, OVERALL
-from clbench_schemas.report import DeviceType, Record, Status
+from clbench_schemas.report import MAX_TEXT, DeviceType, Record, Status
 
 NEEDED = ("report_id", "metric", "value")
 
@@ -72,11 +73,16 @@ def _block(
     at, first = rows[0][0], {column: unescape(cell) for column, cell in rows[0][1].items()}
     source = first.get("source", "").lower()
     block = Block.at(paste, at, source if source in TOOLS else OWN_SOURCE)
-    block.machine, block.tool_version = first.get("machine"), first.get("tool_version") or None
-    device = {field: first.get(column) or None for column, field in _DEVICE_COLUMNS.items()}
+    block.machine = first.get("machine")
+    block.tool_version = first.get("tool_version", "").replace(",", ".")[:MAX_TEXT] or None
+    device: dict[str, Any] = {
+        field: first.get(column) or None for column, field in _DEVICE_COLUMNS.items()
+    }
     device["name"] = device["name"] or device["exported_model"]
     if (kind := first.get("device_type", "").lower()) in get_args(DeviceType):
         device["type"] = kind
+    for column in ("compute_units", "clock_mhz"):
+        device[column] = whole(first.get(column, ""))
     measured_at = None
     try:
         device["driver_version"] = restore_version(first.get("driver_version", ""))

@@ -56,9 +56,10 @@ def parse(paste: Paste) -> Iterator[Block]:
             block = None
         block = block or Block.at(paste, token.at, TOOL)
         if label["version"]:
-            block.tool_version = label["version"]
+            block.tool_version, block.os = label["version"], None
         elif label["information"]:
             block.api, table_reaches = label["information"], token.at + MAX_ROW_GAP
+            block.position = (paste.line_at(token.at), token.at)
         elif score and SCORE not in block.values:
             block.api = label["score"]
             if token.is_open and follows:

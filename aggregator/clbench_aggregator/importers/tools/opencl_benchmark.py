@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from clbench_aggregator.importers.block import Block, cut_short
-from clbench_aggregator.importers.numbers import whole
+from clbench_aggregator.importers.numbers import amount, whole
 from clbench_aggregator.importers.paste import Paste, Token
 
 TOOL = "opencl-benchmark"
@@ -34,6 +34,8 @@ _BANDWIDTHS = {
 _FIGURE = re.compile(r"(\S{1,60}?)\s*+([TG])(?:FLOPs|IOPs|B)/s")
 _SYSTEM = re.compile(r"\((Windows|Linux|macOS|Android|unknown operating system)\)$")
 _UNITS = re.compile(r"(\d+)\s+at\s+(\d+)\s*MHz")
+
+_PEAK = re.compile(r"cores,\s++([\d.,]++)\s++TFLOPs")
 
 
 def parse(paste: Paste) -> Iterator[Block]:
@@ -75,6 +77,8 @@ def _fact(block: Block, row: str, value: str) -> None:
     if row == "Compute Units":
         if units := _UNITS.match(value):
             block.device.update(compute_units=whole(units[1]), clock_mhz=whole(units[2]))
+        if peak := _PEAK.search(value):
+            block.device["claimed_gflops"] = amount(peak[1], 1000)
     elif row == "Memory, Cache":
         if "RAM" in value:
             block.device["shares_host_memory"] = "VRAM" not in value

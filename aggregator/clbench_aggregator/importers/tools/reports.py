@@ -19,7 +19,7 @@ def parse(paste: Paste) -> Iterator[Block]:
             record = Record.model_validate(document)
             if len(record.to_json()) > MAX_REPORT_BYTES:
                 raise ValueError(f"it is over {MAX_REPORT_BYTES // 1024} KiB")
-            block.record = record
+            block.record, block.tool_version = record, str(record.suite_version or "") or None
         except ValueError as error:
             block.failure = f"this report is not valid: {explain(error)}"
         yield block
