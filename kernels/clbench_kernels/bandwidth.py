@@ -1,0 +1,144 @@
+"""The metrics that stream through memory: reads, writes, the STREAM kernels and images."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from clbench_kernels import passes
+from clbench_kernels.arrays import Arrays, array_bytes, fill_gently, shared_arrays
+from clbench_kernels.job import KernelJob, Variant
+from clbench_kernels.passes import BLOCK_BYTES, BLOCK_WORDS, READ, WRITE, Pass, block_sums
+from clbench_kernels.proof import Ledger, require_equal
+from clbench_kernels.rig import Memory, Rig, UnsupportedError
+from clbench_kernels.traits import MIB, Traits, floor_power_of_two
+
+OPERATIONS = {
+    "mem_read": READ,
+    "mem_write": WRITE,
+    "mem_read_strided": READ,
+    "mem_write_strided": WRITE,
+    "stream_copy": passes.COPY,
+    "stream_mul": passes.MUL,
+    "stream_add": passes.ADD,
+    "stream_triad": passes.TRIAD,
+    "stream_dot": passes.DOT,
+}
+STRIDE_WORDS = 16
+PIXEL_WORDS = 4
+MAX_IMAGE_BYTES = 1024 * MIB
+
+
+class PassJob(KernelJob):
+    """Each launch goes on where the last ended, so it never finds its data in a cache."""
+
+    def __init__(self, rig: Rig, form: Pass, buffers: tuple[Memory, ...], blocks: int) -> None:
+        super().__init__(rig, blocks * form.groups_per_block)
+        self._form, self._buffers, self._blocks = form, buffers, blocks
+        self._next = 0
+        self._spans: list[tuple[range, int]] = []
+        self.size_bytes = blocks * BLOCK_BYTES
+
+    def salt(self) -> int:
+        return 0
+
+    def prepare(self, size: int) -> float:
+        # Whole laps, or a part of one: every sample of a size then has the same launches.
+        laps, length = max(size // self._blocks, 1), min(size, self._blocks)
+        self.launches = []
+        for _ in range(laps):
+            start = self._next if self._next + length <= self._blocks else 0
+            span, salt = range(start, start + length), self.salt()
+            self._next = span.stop
+            self._spans.append((span, salt))
+            self.launches.append(self._form.launch(self.ledger.buffer, self._buffers, span, salt))
+        return laps * length * self._form.operation.block_bytes_moved
+
+    def check(self) -> None:
+        visits, salts = np.zeros((2, self._blocks), np.uint32)
+        for span, salt in self._spans:
+            visits[span.start : span.stop] += 1
+            salts[span.start : span.stop] += salt
+        expected = visits * block_sums(self._form.operation, self._blocks) + salts * BLOCK_WORDS
+        require_equal(self.ledger.totals(self._form.groups_per_block), expected, "block checksums")
+
+
+class BufferJob(PassJob):
+    def __init__(self, form: Pass, rig: Rig) -> None:
+        self._arrays = shared_arrays(rig)
+        super().__init__(rig, form, self._arrays.buffers, self._arrays.blocks)
+
+    def salt(self) -> int:
+        return self._arrays.new_salt() if self._form.operation.stores else 0
+
+    def check(self) -> None:
+        super().check()
+        if not self._form.operation.stores:
+            return
+        # The ledger shows what was computed; this shows that it reached memory.
+        salts = np.zeros(self._blocks, np.uint32)
+        for span, salt in self._spans:
+            salts[span.start : span.stop] = salt
+        written = max(span.stop for span, _ in self._spans)
+        expected = block_sums(self._form.operation, self._blocks, salts)[:written]
+        self._arrays.require_content(self._buffers[-1], expected)
+
+
+def _forms(metric: str, traits: Traits) -> list[Pass]:
+    operation, group = OPERATIONS[metric], traits.group
+    if metric.endswith("_strided"):
+        groups = dict.fromkeys([group, min(group, 64)])
+        return [Pass(operation, 1, STRIDE_WORDS, each, strided=True) for each in groups]
+    native = Pass.native(operation, traits)
+    if not traits.is_cpu:
+        return [native, replace(native, steps=4), Pass(operation, 1, 16, group)]
+    found = [native]
+    if operation.stores:
+        found.append(replace(native, nontemporal=True))
+    if any(name in traits.names for name in ("llvmpipe", "softpipe")):
+        found.append(Pass(operation, 4, 16, group))
+    return found
+
+
+def variants(metric: str, traits: Traits) -> list[Variant]:
+    helpers = Arrays.kernels(traits)
+    return [
+        Variant(form.name, (*helpers, form.kernel), partial(BufferJob, form), form.nontemporal)
+        for form in _forms(metric, traits)
+    ]
+
+
+def _pixel(traits: Traits, width: int) -> str:
+    """Where pixel i lies: in rows for a CPU, in 8 x 8 tiles for a GPU's texture cache."""
+    if traits.is_cpu:
+        return f"(int2)(i % {width}, i / {width})"
+    tiles = width // 8
+    return f"(int2)(i % 8 + i / 64 % {tiles} * 8, i / 8 % 8 + i / {64 * tiles} * 8)"
+
+
+def image_variants(metric: str, traits: Traits) -> list[Variant]:
+    if traits.image_size is None:
+        raise UnsupportedError("not advertised by the driver")
+    width, max_height = (floor_power_of_two(min(side, 8192)) for side in traits.image_size)
+    row_bytes = 4 * PIXEL_WORDS * width
+    height = max(min(min(array_bytes(traits), MAX_IMAGE_BYTES) // row_bytes, max_height), 8)
+    blocks, pixel, group = height * row_bytes // BLOCK_BYTES, _pixel(traits, width), traits.group
+    store = (("STORE_PIXEL", "1"), ("STORE", f"write_imageui(c, {pixel}, v)"))
+    load = (("PIXEL", "1"), ("VALUE", f"read_imageui(a, exact, {pixel})"))
+    writer = Pass(WRITE, PIXEL_WORDS, 16, group, overrides=store)
+
+    def filled_image(rig: Rig) -> tuple[Memory, int]:
+        image, ledger = rig.image(width, height), Ledger(rig, blocks * writer.groups_per_block)
+
+        def fill(span: range) -> None:
+            rig.launch(writer.launch(ledger.buffer, (image,), span))
+            ledger.wait()
+
+        return image, fill_gently(blocks, fill)[0]
+
+    def start(form: Pass, rig: Rig) -> PassJob:
+        image, filled = rig.shared("image", lambda: filled_image(rig))
+        return PassJob(rig, form, (image,), filled)
+
+    readers = [Pass(READ, PIXEL_WORDS, steps, group, overrides=load) for steps in (16, 4)]
+    return [Variant(f.name, (writer.kernel, f.kernel), partial(start, f)) for f in readers]

@@ -1,0 +1,103 @@
+"""The host's side of prelude.cl: what a correct device adds up, without replaying its work.
+
+All of it wraps modulo 2**32, as the kernels do.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clbench_kernels.rig import Memory, Rig, Words, WrongResultError
+
+MODULUS = 1 << 32
+TALLY_FACTOR = 0x2C9277B5
+# A product of two words has this degree in their index; nothing summed here has more.
+MAX_DEGREE = 4
+
+
+def word(index: Words, salt: int = 0) -> Words:
+    return index * (index * np.uint32(0x9E3779B2) + np.uint32(0x85EBCA6B)) + np.uint32(salt)
+
+
+def fold(array: NDArray[Any]) -> int:
+    """The sum of the array's bits, taken as words."""
+    return int(np.ascontiguousarray(array).view(np.uint32).sum(dtype=np.uint32))
+
+
+def run_sums(polynomial: Callable[[Words], Words], run_words: int, runs: int) -> Words:
+    """Sum a polynomial of the word index over each of `runs` adjacent runs.
+
+    The sums are a polynomial in the run's number, so a few determine the rest by differences.
+    """
+    known = MAX_DEGREE + 1
+    values = polynomial(np.arange(known * run_words, dtype=np.uint32))
+    first = values.reshape(known, run_words).sum(axis=1, dtype=np.uint32)
+    sums = np.zeros(runs, np.uint32)
+    for order in reversed(range(known)):
+        start = np.diff(first, order)[:1]
+        sums = np.cumsum(np.concatenate([start, sums[:-1]]), dtype=np.uint32)
+    return sums
+
+
+class Ring:
+    """Sums of words over any stretch of a buffer's tiles, going round as often as needed."""
+
+    def __init__(self, tile_words: int, tiles: int) -> None:
+        self.tiles = tiles
+        sums = run_sums(word, tile_words, tiles)
+        self._before = np.concatenate([np.zeros(1, np.uint32), np.cumsum(sums, dtype=np.uint32)])
+
+    def sums(self, groups: int, first: int, rounds: int) -> Words:
+        """Group g reads `rounds` tiles from tile `first + g * rounds`."""
+        laps, rest = np.divmod(first + np.arange(groups + 1, dtype=np.int64) * rounds, self.tiles)
+        return np.diff(laps.astype(np.uint32) * self._before[-1] + self._before[rest])
+
+
+def iterate(factor: int, addend: int, start: int, times: int) -> int:
+    """Apply x -> factor * x + addend many times, in logarithmic time."""
+    while times:
+        if times & 1:
+            start = (factor * start + addend) % MODULUS
+        factor, addend = factor * factor % MODULUS, (factor + 1) * addend % MODULUS
+        times >>= 1
+    return start
+
+
+def tally(start: int, cycle: Sequence[int], rounds: int) -> int:
+    """`TALLY` over `rounds` values that repeat `cycle`."""
+
+    def mix(total: int, values: Sequence[int]) -> int:
+        for value in values:
+            total = (total * TALLY_FACTOR + value) % MODULUS
+        return total
+
+    cycles, rest = divmod(rounds, len(cycle))
+    factor = pow(TALLY_FACTOR, len(cycle), MODULUS)
+    return mix(iterate(factor, mix(0, cycle), start, cycles), cycle[:rest])
+
+
+def require_equal(found: NDArray[Any], expected: NDArray[Any], what: str) -> None:
+    if wrong := int(np.count_nonzero(found != expected)):
+        raise WrongResultError(f"{wrong} of {expected.size} {what} are wrong")
+
+
+class Ledger:
+    """One word per work-group on the device, to which `RECORD` adds."""
+
+    def __init__(self, rig: Rig, slots: int) -> None:
+        self._rig = rig
+        self._word = np.empty(1, np.uint32)
+        self.slots = slots
+        self.buffer: Memory = rig.upload(np.zeros(slots, np.uint32))
+
+    def wait(self) -> None:
+        """Wait by reading a word back: a driver cannot claim to be done before it is."""
+        self._rig.read(self.buffer, self._word)
+
+    def totals(self, slots_per_total: int = 1) -> Words:
+        found = np.empty(self.slots, np.uint32)
+        self._rig.read(self.buffer, found)
+        sums: Words = found.reshape(-1, slots_per_total).sum(axis=1, dtype=np.uint32)
+        return sums

@@ -1,0 +1,75 @@
+"""What a benchmark may ask of a device. The client provides it over pyopencl."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clbench_kernels.source import Kernel
+from clbench_kernels.traits import Traits
+
+Words = NDArray[np.uint32]
+# A buffer or image: opaque here.
+Memory = object
+Shared = TypeVar("Shared")
+
+
+class UnsupportedError(Exception):
+    """The device cannot run this test, through no fault of its driver."""
+
+
+class WrongResultError(Exception):
+    """The device's output does not prove the work."""
+
+
+class Timestamps(NamedTuple):
+    queued_ns: int
+    started_ns: int
+    ended_ns: int
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Kernel
+    groups: int
+    # Whole numbers arrive as uint.
+    args: tuple[Memory | int, ...]
+
+
+class Rig(Protocol):
+    """Commands run in the order given; only `send` may overlap with `receive`."""
+
+    traits: Traits
+
+    def buffer(self, size_bytes: int) -> Memory: ...
+
+    def upload(self, array: NDArray[Any]) -> Memory: ...
+
+    def image(self, width: int, height: int) -> Memory:
+        """Four 32-bit unsigned channels."""
+
+    def pinned(self, words: int) -> Words: ...
+
+    def copy(self, source: Memory, target: Memory, offset_bytes: int, size_bytes: int) -> None:
+        """Copy the start of one buffer into another, at an offset."""
+
+    def launch(self, launch: Launch) -> None: ...
+
+    def launch_profiled(self, launch: Launch) -> Timestamps:
+        """Launch, wait, and read the driver's own clock."""
+
+    def finish(self) -> None: ...
+
+    def read(self, buffer: Memory, into: NDArray[Any]) -> None:
+        """Wait for everything before, and read the buffer's start."""
+
+    def send(self, array: Words, buffer: Memory) -> None:
+        """Start a copy to the device, without waiting."""
+
+    def receive(self, buffer: Memory, into: Words) -> None:
+        """Copy from the device on a second queue, and wait for that alone."""
+
+    def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
+        """Make something costly once for all the tests that follow."""

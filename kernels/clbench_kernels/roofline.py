@@ -1,0 +1,60 @@
+"""The roofline: the multiply-add kernel, reading memory at a falling rate per operation."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from clbench_kernels.arithmetic import ArithmeticJob, Form
+from clbench_kernels.arrays import Arrays, shared_arrays
+from clbench_kernels.compute import forms
+from clbench_kernels.job import Shape, Variant
+from clbench_kernels.proof import Ring
+from clbench_kernels.rig import Rig, Words
+from clbench_kernels.source import Kernel, each, vector
+from clbench_kernels.traits import Traits
+
+# Steps per round, and how many times fewer loads than at first: each point doubles the intensity.
+LADDER = ((1, 1), (3, 1), (7, 1), (15, 1), (31, 1), (31, 2), (31, 4), (63, 4), (127, 4))
+# Loads per round that make the first point a quarter to a third of an operation per byte.
+GPU_LOADS, CPU_LOADS = 4, 16
+# Groups stay short, so that together they read the buffer in order and share nothing in a cache.
+GPU_ROUNDS, CPU_ROUNDS = 17, 255
+
+
+class RooflineJob(ArithmeticJob):
+    def __init__(self, form: Form, kernel: Kernel, tile_bytes: int, rig: Rig) -> None:
+        arrays = shared_arrays(rig)
+        tiles = arrays.size_bytes // tile_bytes
+        rounds = CPU_ROUNDS if rig.traits.is_cpu else GPU_ROUNDS
+        shape = Shape(max(tiles // rounds, 1), rounds, rounds)
+        super().__init__(rig, form, kernel, shape, (arrays.buffers[0], tiles - 1))
+        self._ring = rig.shared(("ring", tile_bytes), lambda: Ring(tile_bytes // 4, tiles))
+        self.size_bytes = arrays.size_bytes
+
+    def recorded(self, groups: int, first: int, rounds: int) -> Words:
+        chains = np.array(super().recorded(groups, first, rounds), np.uint32)
+        return self._ring.sums(groups, first, rounds) + chains
+
+
+def points(metric: str, traits: Traits) -> list[Variant]:
+    base, words = forms(metric.removeprefix("roofline_"), traits)[0], traits.native_words
+    found = []
+    for steps, fewer in LADDER:
+        form, loads = (
+            replace(base, steps=steps),
+            (CPU_LOADS if traits.is_cpu else GPU_LOADS) // fewer,
+        )
+        kernel = form.kernel(
+            {
+                "LOADS": loads,
+                "EACH_LOAD(DO)": each(loads),
+                "STREAM": vector("uint", words),
+                "STREAM_FOLD": f"FOLD{words}",
+            }
+        )
+        tile_bytes = 4 * words * loads * form.group
+        start = partial(RooflineJob, form, kernel, tile_bytes)
+        kernels = (*Arrays.kernels(traits), kernel)
+        found.append(Variant(form.name, kernels, start, x=form.round_ops / tile_bytes))
+    return found

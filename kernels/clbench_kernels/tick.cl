@@ -1,0 +1,5 @@
+// The least a kernel can do and still prove that it ran.
+KERNEL NAME(global uint *ledger)
+{
+    RECORD(0, 1)
+}
