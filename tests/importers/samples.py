@@ -320,6 +320,7 @@ Number of devices:\t\t\t\t 1
   Max compute units:\t\t\t\t 36
   Native vector width float:\t\t\t 1
   Max clock frequency:\t\t\t\t 2015Mhz
+  Unified memory for Host and Device:\t\t 0
   Cache size:\t\t\t\t\t 16384
   Name:\t\t\t\t\t\t gfx1030
   Vendor:\t\t\t\t\t Advanced Micro Devices, Inc.

@@ -20,6 +20,7 @@ PASTES = {
     "quoted": lambda text: re.sub(r"(?m)^", "> ", text),
     "quoted twice in a thread": lambda text: re.sub(r"(?m)^", "> >", THREAD.format(text)),
     "in backticks": lambda text: f"`{text.strip()}`\n",
+    "from a CI log": lambda text: re.sub(r"(?m)^", "2027-01-02T15:00:00.1234567Z ", text),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "no final line end": str.rstrip,
@@ -102,6 +103,18 @@ def test_figures_without_a_device_never_join_the_device_before(text, start):
     ]
     two_posts = THREAD.format(text[: text.index(start)]) + THREAD.format(fragment)
     assert {row["outcome"] for row in rows(two_posts)} == {"skipped"}
+
+
+def test_a_bare_table_does_not_take_another_tools_device():
+    table = samples.MIXBENCH[samples.MIXBENCH.index("Experiment ID") :]
+    assert [row[:2] for row in gist(samples.CLPEAK + table)][1:] == [("mixbench", None)]
+
+
+def test_one_tools_words_are_not_anothers_labels():
+    unnamed = samples.CLPEAK.replace("NVIDIA GeForce RTX 3060", "Graphics Device")
+    text = samples.CLINFO + unnamed + samples.CLINFO_AMD * 2 + samples.OPENCL_BENCHMARK
+    tools = ["clinfo", "clpeak", "clinfo", "clinfo", "opencl-benchmark"]
+    assert [row["tool"] for row in rows(text)] == tools
 
 
 def test_notes_name_the_line_of_the_file():

@@ -73,6 +73,7 @@ def test_a_failed_width_leaves_the_best_of_the_others():
     ("text", "api"),
     [
         (samples.BABELSTREAM.replace("Implementation: OpenCL", "Implementation: CUDA"), "CUDA"),
+        (samples.BABELSTREAM.partition("5.0")[2].replace(": OpenCL", ": HIP"), "HIP"),
         (samples.BABELSTREAM_CSV.replace("Using OpenCL", "Using SYCL"), "SYCL"),
         (samples.MIXBENCH.replace("mixbench-ocl", "mixbench"), "CUDA"),
         (samples.MIXBENCH.partition("\n")[2].replace("OpenCL version", "SYCL version"), "SYCL"),
@@ -184,6 +185,7 @@ def test_boinc_cpu_line():
         '{"platforms": []}',
         "[---] No usable GPUs found",
         "no platforms found",
+        "Platform #0: rusticl\n `-- Device #0: llvmpipe",
     ],
 )
 def test_output_without_a_device_is_skipped_not_failed(text):

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, cast
+from unicodedata import normalize
 
 from clbench_aggregator.identity.rules import DEVICE_FIELDS, HOST_FIELDS, Facts, Rules, load_rules
 from clbench_aggregator.identity.versions import version_order
@@ -57,7 +58,7 @@ def _identify(
     strings: tuple[str | None, ...], units: int | None, product_id: int | None, rules: Rules
 ) -> Identity:
     facts = {
-        field: " ".join(printable(text or "").split())
+        field: " ".join(printable(normalize("NFC", text or "")).split())
         for field, text in zip(_FIELDS, strings, strict=True)
     }
     facts["os"] = (rules.first("os", facts) or facts["os"]).lower()

@@ -15,8 +15,6 @@ from clbench_schemas.text import printable
 
 # Changing it, or what goes into an id, would store every earlier import a second time.
 _NAMESPACE = UUID("7d0c1c0e-5b1f-4f6e-9a53-2f1f6c8b04d7")
-# The most that a figure saved with four decimals differs from the same one before rounding.
-_SAVED_ERROR = 0.000051
 # Not the clock, which a CPU's driver reads anew each time. Mesa's two stacks share their
 # device names and driver version, and differ in the device version.
 _TELLING_FACTS = ("device_version", "compute_units", "board_name", "claimed_gflops")
@@ -79,14 +77,28 @@ def _subject(block: Block) -> tuple[str, ...]:
     return tuple(" ".join((text or "").split()) for text in strings)
 
 
-def _figures(block: Block, shift: float = 0) -> set[tuple[str, str]]:
-    """To two decimals, as clpeak's text has them. For a tool without figures, telling facts."""
+def _figures(block: Block, nudge: int = 0) -> set[tuple[str, str]]:
+    """The figures as text; for a tool without any, the telling facts."""
     if block.tool in FACTS_ONLY:
         facts = {fact: block.device.get(fact) for fact in _TELLING_FACTS}
         facts["extensions"] = len(block.device.get("extensions") or ())
         return {(fact, " ".join(str(value).split())) for fact, value in facts.items() if value}
     points = ((f"{name}@{x}", y) for name, curve in block.curves.items() for x, y in curve)
-    return {(name, f"{value + shift:.2f}") for name, value in (*block.values.items(), *points)}
+    return {
+        (name, _rounded(block, value, nudge)) for name, value in (*block.values.items(), *points)
+    }
+
+
+def _rounded(block: Block, value: float, nudge: int) -> str:
+    """Only the digits that every form of a run has, after a nudge by one form's rounding error.
+
+    clpeak's text has two decimals. Its files have four, or in version 1 six significant digits.
+    """
+    if block.tool != "clpeak":
+        return f"{value:.2f}"
+    if block.tool_version != "1.x":
+        return f"{value + nudge * 0.000051:.2f}"
+    return f"{round(value + nudge * (0.0051 if value >= 1e4 else 0.00051), 2):.6g}"
 
 
 def machine_of(names: Iterable[str]) -> str:
@@ -111,8 +123,7 @@ def mark_repeats(entries: Iterable[Entry]) -> None:
         subject = _subject(block)
         # 14.5650 in a file is 14.56 or 14.57 in the text, so such a figure stands for both.
         readings = defaultdict(list)
-        shifts = (-_SAVED_ERROR, _SAVED_ERROR) if block.tool == "clpeak" else (0,)
-        for name, text in set().union(*(_figures(block, shift) for shift in shifts)):
+        for name, text in _figures(block, -1) | _figures(block, 1):
             readings[name].append(holders[subject, name, text])
         by_rarity = sorted(readings.values(), key=lambda sets: sum(map(len, sets)))
         if by_rarity and any(

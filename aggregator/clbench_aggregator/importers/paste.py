@@ -21,7 +21,8 @@ _CLEANING = [
     (re.compile("&nbsp;"), " "),
     (re.compile(r"</?(?:br|pre|code) ?/?>"), " "),
     (re.compile(r"\n(?: {0,8}(?:>|&gt;))++"), "\n"),
-    (re.compile(r"\n`(?!`)"), "\n"),
+    # An opening backtick, and the time that a CI log puts before each line.
+    (re.compile(r"\n(?:`(?!`)|\d{4}-\d\d-\d\dT[\d:.]{8,18}Z )"), "\n"),
     (re.compile(_PADDING + " +"), _PADDING),
 ]
 _FENCE = re.compile(r"(?=```|~~~)(?<![`~])|(?=\[/?code\])")

@@ -23,7 +23,7 @@ from clbench_aggregator.importers.tools import (
     reports,
 )
 
-# A thousand times the longest output of any tool, and about 250,000 rows of an export.
+# A thousand times the longest output of any tool, and about 350,000 rows of an export.
 MAX_FILE_BYTES = 64 * 1024 * 1024
 # More than real output can fit into that size; each one costs a few kilobytes of memory.
 MAX_BLOCKS = 250_000

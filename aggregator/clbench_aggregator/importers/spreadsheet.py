@@ -28,10 +28,15 @@ def unescape(cell: str) -> str:
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
 
 
-def restore_version(cell: str) -> str:
+def restore_version(cell: str, stack: str) -> str:
+    """A version with one point is taken for a number, and loses its last zero."""
     if _VERSION_AS_DATE.fullmatch(cell):
         raise ValueError(f"a spreadsheet turned the driver version into the date {quoted(cell)}")
-    return cell.replace(",", ".") if re.fullmatch(r"\d+,\d+", cell) else cell
+    if re.fullmatch(r"\d+,\d+", cell):
+        cell = cell.replace(",", ".")
+    if stack == "nvidia" and re.fullmatch(r"\d{3}\.\d", cell):
+        return f"{cell}0"
+    return f"{cell}.0" if cell.isdigit() and stack.startswith(("amd-", "pocl")) else cell
 
 
 class Numbers:

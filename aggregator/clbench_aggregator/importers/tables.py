@@ -42,7 +42,7 @@ class Table:
             next(rows, None)
             offset = self._read_to
             for cells in rows:
-                row = dict(zip(self.columns, (cell.strip() for cell in cells), strict=False))
+                row = dict(zip(self.columns, map(str.strip, cells), strict=False))
                 if any(cells[len(self.columns) :]):
                     row[SURPLUS] = cells[len(self.columns)]
                 if any(row.values()):

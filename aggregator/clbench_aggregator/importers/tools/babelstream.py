@@ -39,6 +39,8 @@ def parse(paste: Paste) -> Iterator[Block]:
         label = token.label
         unit = label["unit"] or label["csv_unit"] or label["triad_unit"]
         stage = "table" if unit else "device" if label["api"] else label["banner"]
+        if label["fact"] == "Implementation":
+            stage = "implementation"
         if label["banner"] or (stage and (block is None or seen & {stage, "table"})):
             if block and _is_ours(block, seen):
                 yield block

@@ -100,6 +100,7 @@ _LABELS = re.compile(
     + "|".join(re.escape(label) for label in sorted(_QUERIES, key=len, reverse=True))
     + r"|CL_(?:DEVICE|DRIVER|PLATFORM)_(?!TYPE_)\w{1,80}+(?!:)):?(?=\s|$)"
 )
+_LIST = re.compile(r"-- Device #\d")
 _RAW_PREFIX = re.compile(r"\[[^\[\]/]{0,20}/[\d*]{1,3}\]$")
 _VECTOR_ROW = re.compile(r"\s*+([a-z]+)\s++\d++\s*+/\s*+(\d++)(?:\s*+\([^()]{0,40}\))?")
 _EXTENSION = re.compile(r"\bcl(?:es)?_\w+", re.ASCII)
@@ -112,6 +113,9 @@ def parse(paste: Paste) -> Iterator[Block]:
         yield from _json(paste)
     if _MARK.search(paste.text):
         yield from _TextReader(paste).read()
+    elif listed := _LIST.search(paste.text):
+        reason = "clinfo -l gives only names; run it without -l"
+        yield Block.at(paste, listed.start(), TOOL, empty_because=reason)
 
 
 def _query(name: str) -> str:

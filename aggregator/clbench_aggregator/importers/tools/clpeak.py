@@ -111,7 +111,7 @@ _LABELS = re.compile(
     |(?:(?P<title>{_ANY_TITLE})\s*+)?\((?P<unit>GBPS|[GT]FLOPS|[GT]I?OPS|US|NS)\)
     |(?P<latency>Kernel\s++launch\s++latency)\s*+:
     |(?-i:(?P<header>Backend|Platform|
-        (?:(?<!NVIDIA\ )(?<!:\ )(?P<api>CUDA|Metal|Vulkan|ROCm|oneAPI)\ )?Device)
+        (?:(?<!NVIDIA\ )(?<!:\ )(?P<api>CUDA|Metal|Vulkan|ROCm|oneAPI)\ )?(?<!and\ )Device)
         (?P<index>\ \d{{1,3}})?:)
     |===\ (?P<backend>\w{{1,20}})\ backend\ ===
     |(?P<fact>Driver\s++version|Compute\s++units|Clock\s++frequency)\s*+:

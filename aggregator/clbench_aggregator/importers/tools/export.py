@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, get_args
 from uuid import UUID
 
@@ -27,6 +28,7 @@ _DEVICE_COLUMNS = {
     "model": "exported_model",
     "driver_stack": "exported_stack",
 }
+_OF_RESULT = ("metric", "unit", "value", "status")
 
 Row = dict[str, str]
 
@@ -56,8 +58,11 @@ def parse(table: Table) -> Iterator[Block]:
             paste.note(at, "this row has more cells than the header; quote its decimal commas")
         elif "value" not in row or ("status" in table.columns and "status" not in row):
             cut_short(paste, at, "this row")
+        elif report_id in reports:
+            # Every row repeats its report's columns; holding them once halves the memory.
+            reports[report_id].append((at, {key: row[key] for key in _OF_RESULT if key in row}))
         else:
-            reports.setdefault(report_id, []).append((at, row))
+            reports[report_id] = [(at, row)]
     rows = [row for group in reports.values() for _, row in group]
     numbers = Numbers((row["value"] for row in rows), table.delimiter)
     dates = Dates(row.get("measured_at", "") for row in rows)
@@ -85,14 +90,16 @@ def _block(
         device[column] = whole(first.get(column, ""))
     measured_at = None
     try:
-        device["driver_version"] = restore_version(first.get("driver_version", ""))
+        device["driver_version"] = restore_version(
+            first.get("driver_version", ""), first.get("driver_stack", "")
+        )
     except ValueError as error:
         device["driver_version"] = None
-        paste.note(at, f"{error}; stored without a driver version")
+        paste.note(at, f"{error}; left out")
     try:
         measured_at = dates.read(first.get("measured_at", ""))
     except ValueError as error:
-        paste.note(at, f"{error}; stored without a date")
+        paste.note(at, f"{error}; left out")
 
     results: dict[str, dict[str, Any]] = {}
     for offset, row in rows:
@@ -135,6 +142,7 @@ def _result(row: Row, numbers: Numbers) -> dict[str, Any] | None:
     return {"metric": name, "status": status, "printed": numbers.read(name, row["value"])}
 
 
+@lru_cache(maxsize=64)
 def _letters(unit: str) -> str:
     """Spreadsheets often garble the µ of µs."""
     return re.sub("[^a-z]", "", unit.lower()).removeprefix("u")

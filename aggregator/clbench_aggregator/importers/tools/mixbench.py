@@ -51,7 +51,7 @@ def parse(paste: Paste) -> Iterator[Block]:
         label = token.label
         fact = " ".join((label["fact"] or "").split())
         is_next_device = block and "name" in block.device and fact in ("Platform", "Device")
-        if block is None or label["version"] or is_next_device:
+        if block is None or label["version"] or is_next_device or (label["table"] and not is_ours):
             if block and is_ours:
                 yield block
             block, is_ours = Block.at(paste, token.at, TOOL), False
@@ -88,6 +88,7 @@ def _table(paste: Paste, block: Block, token: Token, end: int) -> None:
     first = 1 if "iters" in header else 0
     rows, is_closed = _rows(paste, token.label.end(), end, first + 4 * len(metrics))
     if not rows:
+        paste.note(token.at, "no row of figures follows this header")
         return
     last = rows[-1][1]
     iterations = whole(last[0]) or 0 if first else 0

@@ -11,7 +11,8 @@ TOOL = "opencl-benchmark"
 
 _MARK = re.compile(r"Device Driver|Device Name\s*+\\?\||OPs/s|Bandwidth\s*+\(")
 _LABELS = re.compile(
-    r"""(?P<fact>Device\s++(?:Name|Vendor|Driver)|OpenCL\s++Version|Compute\s++Units|Memory,\s++Cache)
+    r"""(?P<fact>Device\s++(?:Name|Vendor|Driver(?!\s++[Vv]ersion))
+        |OpenCL\s++Version|Compute\s++Units|Memory,\s++Cache)
     |(?P<compute>FP(?:64|32|16)|INT(?:64|32|16|8))\s++[Cc]ompute(?:\s*+\([^()]{0,60}\))?
     |(?:Memory|PCIe)\s++Bandwidth\s*+\((?P<memory>[a-z\s]{1,80})\)(?:\s*+\(Gen[^()]{0,12}\))?
     |Device\s++ID|Buffer\s++Limits""",
