@@ -17,7 +17,7 @@ from clbench_client.options import LOCAL, STDOUT, Options, check_writable, serve
 from clbench_client.show.console import say, tell
 from clbench_schemas.catalogue import FULL_GROUPS, GROUPS, METRICS, OVERALL, select
 
-# With twice this for a build, and one second try, a hang is known within 30 s.
+# With twice this for a build, any hang is noticed within 30 s.
 TIMEOUT_SECONDS = 12.0
 
 app = typer.Typer(

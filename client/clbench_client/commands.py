@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,7 +82,7 @@ def doctor(machine: Machine) -> Exit:
 def _conclude(
     reports: list[Report], saved: list[Report] | None, options: Options, *, interrupted: bool
 ) -> Exit:
-    if options.json and reports:
+    if options.json and (reports or options.json == STDOUT):
         _write(options.json, files.as_json(reports))
     with _text_output(options):
         for report in reports:
@@ -90,12 +90,11 @@ def _conclude(
             explain(report)
             if saved:
                 show_comparison(report, saved)
-        if interrupted:
-            delivery.mention_interruption(reports, options.destination)
-            return Exit.INTERRUPTED
-        if options.destination:
-            return delivery.deliver(options.destination, reports)
-    return Exit.OK
+        if not interrupted:
+            with suppress(KeyboardInterrupt):
+                return delivery.deliver(options.destination, reports)
+        delivery.mention_interruption(reports, options.destination)
+        return Exit.INTERRUPTED
 
 
 def _text_output(options: Options) -> AbstractContextManager[object]:

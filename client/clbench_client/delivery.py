@@ -38,8 +38,10 @@ def mention_interruption(reports: list[Report], destination: str | None) -> None
         tell(f"The next run with this server uploads it, unless you --withdraw it: {ids}")
 
 
-def deliver(destination: str, reports: list[Report]) -> Exit:
+def deliver(destination: str | None, reports: list[Report]) -> Exit:
     """Send these reports, which are in the outbox already, and any that waited before them."""
+    if destination is None:
+        return Exit.OK
     outbox = Outbox(destination)
     outcomes: list[Outcome] = []
     try:

@@ -129,7 +129,7 @@ class Machine:
         platform = None
         while worker := listing.worker:
             try:
-                message = worker.receive(patience_seconds)
+                message = worker.receive(patience_seconds, f"Waiting for {listing.driver.label}.")
             except WorkerLost as lost:
                 listing.problems.append(Problem("failed", f"listing its devices failed: {lost}"))
                 listing.devices.clear()

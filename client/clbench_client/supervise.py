@@ -3,6 +3,7 @@
 import psutil
 
 from clbench_client.devices import Found, Machine
+from clbench_client.show.console import tell
 from clbench_client.worker import Message
 from clbench_client.worker.handle import Worker, WorkerLost
 from clbench_schemas.report import Device, Result, Status
@@ -28,7 +29,8 @@ class Supervisor:
         self._timeout_seconds = timeout
         self._worker: Worker | None = None
         self._retired: list[Worker] = []
-        self._build_ahead = len(metrics) > 1
+        # Compiling beside a test would slow a device that shares the host's memory and power.
+        self._build_ahead = len(metrics) > 1 and not facts.shares_host_memory
         self._timeouts_in_a_row = 0
         self._lost: str | None = None
 
@@ -81,6 +83,7 @@ class Supervisor:
                 portable = True
             else:
                 return failed
+        tell(f"{metric}: {failed.reason}. Trying it again, in case other code was at fault.")
         try:
             return self._attempt(metric, portable=portable)
         except DeviceLost as gone:

@@ -39,6 +39,8 @@ def _notes(report: Report) -> Iterator[str]:
         )
     if any(result.status == "wrong_result" for result in report.results):
         yield "wrong_result: the device's output failed its check, so that test has no score."
+    if not measured and sum(result.status == "build_failed" for result in report.results) > 1:
+        yield "Nothing builds: this driver's compiler does not work here. Try a newer driver."
     if device.shares_host_memory and measured.keys() & GROUPS["transfer"]:
         yield "Memory is shared with the host, so transfers are copies within it, not over a link."
     if report.host.environment:
@@ -46,7 +48,7 @@ def _notes(report: Report) -> Iterator[str]:
 
 
 def show_standing(report: Report, receipt: Receipt) -> None:
-    """The report beside the machines of its model and driver stack."""
+    """The report beside earlier ones of its model and driver stack, this machine's included."""
     values = report.values()
     standings = [s for s in receipt.standings if s.metric in values and s.median > 0]
     # Speed relative to the median, so that more is better for times too.
@@ -56,7 +58,7 @@ def show_standing(report: Report, receipt: Receipt) -> None:
     }
     if shares:
         say()
-        say(f"Beside other machines with {receipt.model} on this driver stack:")
+        say(f"Beside earlier results for {receipt.model} on this driver stack:")
         rows = [
             [
                 s.metric,
@@ -71,7 +73,7 @@ def show_standing(report: Report, receipt: Receipt) -> None:
         ]
         print_table(["metric", ">this run", ">median", "unit", ">speed", ">machines"], rows)
     elif values and not receipt.flags:
-        say(f"No other machine has reported {receipt.model} on this driver stack yet.")
+        say(f"There are no earlier results for {receipt.model} on this driver stack.")
     if slow := [metric for metric, share in shares.items() if share < SLOW_SHARE]:
         say(f"Well behind its peers in {', '.join(slow)}. {_likely_cause(report)}", first="* ")
     faster: dict[str, list[str]] = {}

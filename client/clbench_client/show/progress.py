@@ -49,7 +49,6 @@ def progress(device_name: str, total: int) -> Iterator[Shown]:
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
-        redirect_stderr=False,
         disable=not console.is_interactive,
     )
     bar.start()

@@ -10,8 +10,6 @@ from clbench_schemas.text import format_value
 
 # A curve is shown by this many of its points; the report holds them all.
 CURVE_POINTS_SHOWN = 5
-# From this many failures of one cause on, the cause is said once below the table.
-SHARED_REASON_COUNT = 3
 
 
 def show_device(device: Device, first: str = "") -> None:
@@ -22,7 +20,7 @@ def show_device(device: Device, first: str = "") -> None:
         device.type,
         device.platform,
         device.driver_version and f"driver {device.driver_version}",
-        device.compute_units and f"{device.compute_units} units",
+        device.compute_units and f"{device.compute_units} CU",
         device.clock_mhz and f"{device.clock_mhz} MHz",
         memory and _size(memory),
     ]
@@ -39,30 +37,33 @@ def show_found(found: Found, facts: Device) -> None:
 def show_report(report: Report) -> None:
     say()
     show_device(report.device)
-    reasons = [result.reason for result in report.results if result.status != "ok"]
-    shared = {r for r in reasons if r and reasons.count(r) >= SHARED_REASON_COUNT}
-    marks = {reason: f"[{n}]" for n, reason in enumerate(sorted(shared), 1)}
-    rows = [_row(report, result, marks) for result in report.results if not result.points]
+    rows = [_row(report, result) for result in report.results if not result.points]
     if (overall := report.values().get(OVERALL)) is not None:
         rows.append([OVERALL, format_value(overall), METRICS[OVERALL].unit, "", "", ""])
     if rows:
         say()
         headings = ["metric", ">value", "unit", ">spread", ">of peak", "note"]
         print_table(headings, rows, wrapping=["note"])
-    for reason, mark in marks.items():
-        say(reason, first=f"{mark} ")
     for result in report.results:
         if result.points:
             _show_curve(result)
+    _show_reasons(report.results)
 
 
-def _row(report: Report, result: Result, marks: dict[str, str]) -> list[str]:
+def _show_reasons(results: list[Result]) -> None:
+    metrics_by_reason: dict[str, list[str]] = {}
+    for result in results:
+        if result.reason:
+            metrics_by_reason.setdefault(result.reason, []).append(result.metric)
+    if metrics_by_reason:
+        say()
+    for reason, metrics in metrics_by_reason.items():
+        say(f"{', '.join(metrics)}: {reason}", first="- ")
+
+
+def _row(report: Report, result: Result) -> list[str]:
     if result.value is None:
-        reason = result.reason or ""
-        note = (
-            f"{result.status} {marks[reason]}" if reason in marks else f"{result.status}: {reason}"
-        )
-        return [result.metric, "-", "", "", "", note.removesuffix(": ")]
+        return [result.metric, "-", "", "", "", result.status]
     peak = estimated_peak(report.device, result.metric)
     notes = ["noisy"] if result.noisy else []
     if report.drifting and report.repeat and report.repeat.metric == result.metric:

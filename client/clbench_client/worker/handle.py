@@ -13,11 +13,14 @@ from queue import Empty, SimpleQueue
 from typing import Literal
 
 from clbench_client.drivers import Driver, pyopencl_folder
+from clbench_client.show.console import tell
 from clbench_client.worker import Message
 
 # Silence is counted in ticks, not by the clock, so a suspended run is not taken for a hang.
 # Short waits also let Ctrl-C through on Windows.
 TICK_SECONDS = 0.1
+# After this long a volunteer wonders whether anything is happening.
+SLOW_TICKS = 50
 # A process stuck inside a kernel driver may never die; do not wait for it longer than this.
 REAP_SECONDS = 1.0
 LOG_TAIL_BYTES = 64 * 1024
@@ -66,8 +69,10 @@ class Worker:
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
             self._process.stdin.flush()
 
-    def receive(self, patience_seconds: float) -> Message:
-        for _ in range(max(1, round(patience_seconds / TICK_SECONDS))):
+    def receive(self, patience_seconds: float, if_slow: str | None = None) -> Message:
+        for tick in range(max(1, round(patience_seconds / TICK_SECONDS))):
+            if if_slow and tick == SLOW_TICKS:
+                tell(if_slow)
             try:
                 message = self._messages.get(timeout=TICK_SECONDS)
             except Empty:
