@@ -104,6 +104,11 @@ class Connection:
         with self.backend() as backend:
             return backend.moderation_log()
 
+    def rules(self) -> str:
+        """The operator's identity rules, as TOML. Empty if there are none."""
+        with self.backend() as backend:
+            return backend.rules()
+
     def rebuild(self, rules: str | None = None) -> int:
         """Derive everything again, under new identity rules (TOML) if given. Counts changes."""
         with self.backend() as backend:

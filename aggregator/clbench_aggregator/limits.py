@@ -17,4 +17,4 @@ MAX_HEAD_BYTES = 32 * 1024
 # To send a request's head, to send its body, and to take any more of an answer.
 CLIENT_SECONDS = 30
 # DuckDB's share of memory, which leaves Python room within a gigabyte. More spills to disk.
-MEMORY_MB = 512
+MEMORY_MB = 384

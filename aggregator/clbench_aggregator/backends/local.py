@@ -50,6 +50,9 @@ class Local:
     def moderation_log(self) -> list[Row]:
         return moderation.log(self.database)
 
+    def rules(self) -> str:
+        return self.database.rules_text
+
     def rebuild(self, rules: str | None) -> int:
         return rebuild.rebuild(self.database, rules)
 

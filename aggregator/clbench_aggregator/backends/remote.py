@@ -80,6 +80,9 @@ class Remote:
     def moderation_log(self) -> list[Row]:
         return list(self._admin("GET", "moderation"))
 
+    def rules(self) -> str:
+        return str(self._admin("GET", "rules"))
+
     def rebuild(self, rules: str | None) -> int:
         return int(self._admin("POST", "rebuild", json={"rules": rules})["changed"])
 

@@ -1,14 +1,15 @@
 """Models, or their drivers, ranked by the median of one vote per machine."""
 
 from typing import Literal, NotRequired
+from uuid import uuid4
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from clbench_aggregator.listings.filters import Filters, MetricName
 from clbench_aggregator.listings.frame import listing
-from clbench_aggregator.stats.summary import ESTABLISHED_MACHINES, runs, summary
-from clbench_aggregator.store.sql import Cursor, Row, rows
+from clbench_aggregator.stats.rules import ESTABLISHED_MACHINES
+from clbench_aggregator.store.sql import Cursor, Row, column, rows
 from clbench_aggregator.stored import CHECKED_SOURCE
 
 _ROW_PER = {
@@ -60,8 +61,8 @@ class LeaderboardRow(TypedDict):
     provisional: bool
 
 
-def statistics(filters: Filters, *, by_driver: bool) -> str:
-    """A query with the columns of `derived.cohort_stats` or `derived.pool_stats`, narrowed.
+def statistics(db: Cursor, filters: Filters, *, by_driver: bool) -> str:
+    """A query for `derived.cohort_stats` or `derived.pool_stats`, narrowed, on this cursor.
 
     Flags always come from all the data held, whatever the filters select.
     """
@@ -70,12 +71,22 @@ def statistics(filters: Filters, *, by_driver: bool) -> str:
         return f"""
             SELECT * FROM {table} WHERE {filters.metric_sql}
             AND pool_id IN (SELECT pool_id FROM derived.pools WHERE {filters.pools_sql})"""
-    return f"""
-        WITH counted AS (
-            SELECT runs.*, metric_id, if(flag IS NULL, value, NULL) AS value
-            FROM derived.judged_results JOIN ({runs(filters.counted_sql)}) runs USING (report)
-            WHERE {filters.metric_sql} AND judged_results.value IS NOT NULL)
-        {summary("model_id, pool_id" + (", cohort_id" if by_driver else ""), "counted")}"""
+    from clbench_aggregator.stats.runs import Runs
+    from clbench_aggregator.stats.steps import joined
+    from clbench_aggregator.stats.summary import SUMMARY_SQL, summary
+
+    runs = Runs(db, filters.counted_sql, filters.arguments(filters.counted_sql))
+    level = runs.cohorts if by_driver else runs.pools
+    metric_ids = column(db, f"SELECT metric_id FROM metrics WHERE {filters.metric_sql} ORDER BY 1")
+    name = f"summary_{uuid4().hex}"
+    db.register(
+        name,
+        joined(
+            summary(runs, level, figures, level.votes(figures.values))
+            for figures in runs.figures(metric_ids, with_outliers=False)
+        ),
+    )
+    return f"SELECT {'cohort_id, ' * by_driver}{SUMMARY_SQL} FROM {name}"
 
 
 @listing(
@@ -100,7 +111,7 @@ def leaderboard(db: Cursor, params: LeaderboardParams) -> list[Row]:
                    machines < {ESTABLISHED_MACHINES} AS provisional,
                    if(lower_is_better, median, -median) AS worse,
                    sum(machines) OVER (PARTITION BY metric_id, {per}, source) AS tool_machines
-            FROM ({statistics(params, by_driver=by_driver)})
+            FROM ({statistics(db, params, by_driver=by_driver)})
             JOIN derived.pools USING (model_id, pool_id) JOIN metrics USING (metric_id)
             {"JOIN derived.cohorts USING (model_id, pool_id, cohort_id)" if by_driver else ""}
             WHERE machines > 0),

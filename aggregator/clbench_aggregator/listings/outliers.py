@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from clbench_aggregator.listings.filters import Filters
 from clbench_aggregator.listings.frame import listing
-from clbench_aggregator.stats.peers import outlier_reason
+from clbench_aggregator.stats.rules import outlier_reason
 from clbench_aggregator.store.sql import Cursor, Row, rows
 
 

@@ -82,6 +82,11 @@ async def moderation(service: Served) -> list[Row]:
     return await asyncio.to_thread(service.local.moderation_log)
 
 
+@router.get("/rules")
+def rules(service: Served) -> str:
+    return service.local.rules()
+
+
 @router.post("/rebuild")
 async def rebuild(request: Request, service: Served) -> dict[str, int]:
     order = await _body(request, service, _REBUILD)

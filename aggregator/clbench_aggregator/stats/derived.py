@@ -1,69 +1,86 @@
 """Every derived table, in the order a refresh computes them.
 
 A pool is one model, driver stack, source and tool version. A cohort is one driver version of a
-pool. The table `stale` names the models being refreshed.
+pool.
 """
 
-from clbench_aggregator.stats.peers import RANGES
-from clbench_aggregator.stats.steps import Step
-from clbench_aggregator.stats.summary import runs, summary
+import numpy as np
 
-_STALE = "model_id IN (SELECT model_id FROM stale)"
+from clbench_aggregator.stats.peers import Judged
+from clbench_aggregator.stats.steps import Columns, Step, cells
+from clbench_aggregator.stats.summary import SUMMARY_SQL, summary
+
+STALE = "model_id IN (SELECT model_id FROM stale)"
+_RANGE_SQL = "expected_low, expected_high, peers::INTEGER AS peers"
+
+
+def _outliers(judged: Judged) -> Columns:
+    runs = judged.runs
+    found = cells(
+        judged.outlying,
+        judged.measured.metric_ids,
+        model_id=runs.model_id,
+        report=runs.report,
+        value=judged.measured.values,
+    )
+    rows, columns = np.nonzero(judged.outlying)
+    ranges = judged.cohort_range._asdict() | {"own": judged.own}
+    return found | {name: part[rows, runs.cohorts.of[columns]] for name, part in ranges.items()}
+
+
+def _pool_stats(judged: Judged) -> Columns:
+    pools = judged.runs.pools
+    votes = pools.votes(judged.counted.values)
+    return summary(judged.runs, pools, judged.counted, votes, **judged.pool_range._asdict())
+
+
+def _cohort_stats(judged: Judged) -> Columns:
+    """The range is left out where it is the pool's, or each upload would rewrite every cohort."""
+    cohort, pool = judged.cohort_range, judged.pool_range
+    differs = (
+        judged.own
+        | (cohort.expected_low < pool.expected_low[:, judged.pool_of])
+        | (cohort.expected_high > pool.expected_high[:, judged.pool_of])
+    )
+    ranges = {name: np.where(differs, part, np.nan) for name, part in cohort._asdict().items()}
+    runs, votes = judged.runs, judged.cohort_votes
+    return summary(runs, runs.cohorts, judged.counted, votes, own=judged.own, **ranges)
+
 
 STEPS = [
     Step(
         "pools",
         f"""SELECT model_id, pool_id, vendor, model, driver_stack, source, tool_version,
                    min(device_type) AS device_type, min(identifies) AS identifies
-            FROM visible_reports WHERE {_STALE} GROUP BY ALL""",
+            FROM visible_reports WHERE {STALE} GROUP BY ALL""",
     ),
     Step(
         "cohorts",
         f"""SELECT model_id, pool_id, cohort_id, driver_version,
                    min(version_order) AS version_order
-            FROM visible_reports WHERE {_STALE} GROUP BY ALL""",
-    ),
-    Step("runs", runs(f"{_STALE} AND set_aside IS NULL"), keep=False),
-    Step(
-        "measured",
-        """SELECT runs.*, metric_id, if(implausible IS NULL, value, NULL) AS value
-           FROM results JOIN runs USING (report) WHERE results.value IS NOT NULL""",
-        keep=False,
+            FROM visible_reports WHERE {STALE} GROUP BY ALL""",
     ),
     Step(
         "implausibles",
         f"""SELECT model_id, report, metric_id, value, implausible AS reason
             FROM results JOIN visible_reports USING (report)
-            WHERE {_STALE} AND implausible IS NOT NULL""",
+            WHERE {STALE} AND implausible IS NOT NULL""",
     ),
-    *RANGES,
     Step(
         "outliers",
-        """SELECT model_id, report, metric_id, value, expected_low, expected_high, peers, own
-           FROM measured JOIN cohort_ranges USING (cohort_id, metric_id)
-           WHERE value NOT BETWEEN expected_low AND expected_high""",
+        f"""SELECT model_id, report::INTEGER AS report, metric_id, value, {_RANGE_SQL}, own
+            FROM computed""",
+        _outliers,
     ),
-    Step(
-        "counted",
-        """SELECT measured.* REPLACE (if(outliers.value IS NULL, measured.value, NULL) AS value)
-           FROM measured LEFT JOIN outliers USING (report, metric_id)""",
-        keep=False,
-    ),
-    Step(
-        "pool_stats",
-        f"""SELECT stats.*, expected_low, expected_high, peers
-            FROM ({summary("model_id, pool_id", "counted")}) stats
-            LEFT JOIN pool_ranges USING (pool_id, metric_id)""",
-    ),
+    Step("pool_stats", f"SELECT {SUMMARY_SQL}, {_RANGE_SQL} FROM computed", _pool_stats),
     Step(
         "cohort_stats",
-        f"""SELECT stats.*, expected_low, expected_high, peers, own
-            FROM ({summary("model_id, pool_id, cohort_id", "counted")}) stats
-            LEFT JOIN cohort_ranges USING (cohort_id, metric_id)""",
+        f"SELECT cohort_id, {SUMMARY_SQL}, {_RANGE_SQL}, own FROM computed",
+        _cohort_stats,
     ),
 ]
 
-# Views over the kept tables, made again with them.
+# Views over those tables, made again with them.
 VIEWS = """
 CREATE VIEW derived.flags AS
     SELECT model_id, report, metric_id, value, 'implausible' AS flag, reason,

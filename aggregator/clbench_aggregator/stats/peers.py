@@ -3,74 +3,77 @@
 The range is the peers' median, divided and multiplied by a factor that follows their spread.
 """
 
-from clbench_aggregator.stats.steps import Step
-from clbench_aggregator.stats.summary import votes
-from clbench_schemas.catalogue import METRICS
-from clbench_schemas.text import format_value
+from functools import cached_property
+from typing import NamedTuple
 
-# With fewer machines, two bad results would decide the median and the spread.
-PEER_MACHINES = 5
-# The range's half-width, in standard deviations of the logarithm.
-DEVIATIONS = 4
+import numpy as np
+
+from clbench_aggregator.stats.groups import Groups, Matrix, Sorted
+from clbench_aggregator.stats.rules import DEVIATIONS, GREATEST_FACTOR, LEAST_FACTOR, PEER_MACHINES
+from clbench_aggregator.stats.runs import Figures, Level, Runs
+
 # The median absolute deviation of a normal distribution, times this, is its standard deviation.
 MAD_TO_DEVIATION = 1.4826
-# Cards of one model differ this much by cooling and factory clocks, however alike the peers are.
-LEAST_FACTOR = 1.2
-
-_SPREAD = f"""
-    count(vote)::INTEGER AS peers, median(vote) AS centre,
-    greatest(exp({DEVIATIONS * MAD_TO_DEVIATION} * mad(ln(vote))), {LEAST_FACTOR}) AS factor"""
-
-RANGES = [
-    # A level is taken to be real once two machines reach it.
-    Step(
-        "cohort_spread",
-        f"""SELECT pool_id, cohort_id, metric_id, {_SPREAD},
-                   min(vote, 2)[2] AS twice_low, max(vote, 2)[2] AS twice_high
-            FROM ({votes("pool_id, cohort_id", "measured")}) GROUP BY ALL""",
-        keep=False,
-    ),
-    # The model's range stretches over every driver version that has a range of its own.
-    Step(
-        "pool_ranges",
-        f"""SELECT pool_id, metric_id, peers, factor,
-                   least(centre, slowest) / factor AS expected_low,
-                   greatest(centre, fastest) * factor AS expected_high
-            FROM (SELECT pool_id, metric_id, {_SPREAD}
-                  FROM ({votes("pool_id", "measured")}) GROUP BY ALL)
-            LEFT JOIN (SELECT pool_id, metric_id, min(centre) AS slowest, max(centre) AS fastest
-                       FROM cohort_spread WHERE peers >= {PEER_MACHINES} GROUP BY ALL)
-                USING (pool_id, metric_id)
-            WHERE peers >= {PEER_MACHINES}""",
-        keep=False,
-    ),
-    Step(
-        "cohort_ranges",
-        f"""SELECT cohort_id, metric_id, true AS own, peers,
-                   centre / factor AS expected_low, centre * factor AS expected_high
-            FROM cohort_spread WHERE peers >= {PEER_MACHINES}
-            UNION ALL
-            SELECT cohort_id, metric_id, false, pool.peers,
-                   least(expected_low, twice_low / pool.factor),
-                   greatest(expected_high, twice_high * pool.factor)
-            FROM cohort_spread cohort JOIN pool_ranges pool USING (pool_id, metric_id)
-            WHERE cohort.peers < {PEER_MACHINES}""",
-        keep=False,
-    ),
-]
 
 
-def outlier_reason(
-    metric: str, value: float, low: float, high: float, peers: int, own: bool
-) -> str:
-    """`own` says that the peers ran the same driver version."""
-    side = "below" if value < low else "above"
-    whose = (
-        "on the same driver version"
-        if own
-        else "on any version of this driver; too few ran this version to rule it out as the cause"
-    )
-    return (
-        f"{format_value(value)} {METRICS[metric].unit} is {side} the {format_value(low)} to "
-        f"{format_value(high)} expected from {peers:,} machines with this model {whose}."
-    )
+class Range(NamedTuple):
+    """By metric and group. NaN where there are too few peers to judge by."""
+
+    expected_low: Matrix
+    expected_high: Matrix
+    peers: Matrix
+
+
+class Judged:
+    """Some metrics of some whole models, with the outliers found and flagged."""
+
+    def __init__(self, runs: Runs, measured: Figures) -> None:
+        self.runs, self.measured = runs, measured
+        # The pool of each cohort.
+        self.pool_of = runs.pools.of[runs.cohorts.starts]
+        self.pool_range, self.cohort_range, self.own = self._ranges()
+        low, high = (bound.take(runs.cohorts.of, axis=1) for bound in self.cohort_range[:2])
+        self.outlying = (measured.values < low) | (measured.values > high)
+        self.counted = Figures(
+            measured.metric_ids,
+            np.where(self.outlying, np.nan, measured.values),
+            measured.flagged | self.outlying,
+        )
+
+    @cached_property
+    def cohort_votes(self) -> Matrix:
+        """A column for each group of `runs.cohorts.ballots`: one machine on one driver version."""
+        return self.runs.cohorts.votes(self.counted.values)
+
+    def _ranges(self) -> tuple[Range, Range, Matrix]:
+        votes, centre, factor = _spread(self.runs.cohorts, self.measured.values)
+        pool_votes, pool_centre, pool_factor = _spread(self.runs.pools, self.measured.values)
+        # The pool's range stretches over every driver version that has a range of its own.
+        versions = Groups(self.pool_of).first
+        pool = Range(
+            np.fmin(pool_centre, np.fmin.reduceat(centre, versions, axis=1)) / pool_factor,
+            np.fmax(pool_centre, np.fmax.reduceat(centre, versions, axis=1)) * pool_factor,
+            np.where(pool_votes.count >= PEER_MACHINES, pool_votes.count, np.nan),
+        )
+        # A smaller cohort takes that range, widened to any level that two of its machines reach.
+        low, high, peers, borrowed = (
+            part.take(self.pool_of, axis=1) for part in (*pool, pool_factor)
+        )
+        own = votes.count >= PEER_MACHINES
+        cohort = Range(
+            np.where(own, centre / factor, np.fmin(low, votes.nth(1) / borrowed)),
+            np.where(own, centre * factor, np.fmax(high, votes.nth(votes.count - 2) * borrowed)),
+            np.where(own, votes.count, peers),
+        )
+        return pool, cohort, own
+
+
+def _spread(level: Level, values: Matrix) -> tuple[Sorted, Matrix, Matrix]:
+    """The votes, their median and the range's factor; the last two are NaN for too few."""
+    votes = level.votes(values)
+    ordered = level.groups.sort(votes)
+    centre = np.where(ordered.count >= PEER_MACHINES, ordered.quantile(0.5), np.nan)
+    distances = np.abs(np.log(votes / centre.take(level.groups.of, axis=1)))
+    deviation = MAD_TO_DEVIATION * level.groups.sort(distances).quantile(0.5)
+    width = np.clip(DEVIATIONS * deviation, np.log(LEAST_FACTOR), np.log(GREATEST_FACTOR))
+    return ordered, centre, np.exp(width)

@@ -1,55 +1,54 @@
-"""One vote per machine, and the figures of a group of votes.
+"""The figures of a pool or a cohort, from one vote per machine."""
 
-These build SQL, so that the stored summaries and a filtered listing share one definition.
-"""
+from typing import Any
 
-# A row from fewer machines is provisional.
-ESTABLISHED_MACHINES = 3
+import numpy as np
+from numpy.typing import NDArray
+
+from clbench_aggregator.stats.groups import Matrix
+from clbench_aggregator.stats.runs import Figures, Level, Runs
+from clbench_aggregator.stats.steps import Columns, cells
+
+# What `summary` makes, in the types that listings show.
+SUMMARY_SQL = """
+    model_id, pool_id, metric_id, median, q1, q3, low, high, machines, runs, excluded,
+    make_timestamp(first_us::BIGINT) AS first_measured,
+    make_timestamp(last_us::BIGINT) AS last_measured"""
 
 
-def runs(condition: str) -> str:
-    """The reports that count, among those that meet the condition."""
-    return f"""
-        SELECT report, model_id, pool_id, cohort_id, machine_id, measured_at,
-               count(*) OVER (PARTITION BY pool_id, machine_id) > 1 AS repeated
-        FROM visible_reports WHERE {condition}"""
+def summary(runs: Runs, level: Level, figures: Figures, votes: Matrix, **more: Matrix) -> Columns:
+    """A row for each group and metric that has a result, counted or flagged."""
+    ordered = level.groups.sort(votes)
+    counted = figures.values == figures.values
+    kept = np.add.reduceat(counted, level.starts, axis=1, dtype=np.int32)
+    excluded = np.add.reduceat(figures.flagged, level.starts, axis=1, dtype=np.int32)
+    times = np.where(counted, runs.measured_us, np.nan)
+    edge = interval_rank(ordered.count)
+    return cells(
+        kept + excluded > 0,
+        figures.metric_ids,
+        model_id=runs.model_id[level.starts],
+        pool_id=runs.pool_id[level.starts],
+        cohort_id=runs.cohort_id[level.starts],
+        median=ordered.quantile(0.5),
+        q1=ordered.quantile(0.25),
+        q3=ordered.quantile(0.75),
+        low=ordered.nth(edge - 1),
+        high=ordered.nth(ordered.count - edge),
+        machines=ordered.count,
+        runs=kept,
+        excluded=excluded,
+        first_us=np.fmin.reduceat(times, level.starts, axis=1),
+        last_us=np.fmax.reduceat(times, level.starts, axis=1),
+        **more,
+    )
 
 
-def votes(group: str, values: str) -> str:
-    """Each machine's median. `values` has the columns of `runs`, `metric_id` and `value`.
+def interval_rank(machines: NDArray[Any]) -> NDArray[np.int64]:
+    """The votes this far from each end hold the true median at least 95 times in 100.
 
-    A flagged result has a null value. Most machines ran once, and skip the costly median.
+    These are the sign test's ranks, which suit any distribution. Under six machines there are
+    none, and the answer is below 1.
     """
-    return f"""
-        SELECT {group}, metric_id, machine_id, value AS vote,
-               (value IS NOT NULL)::INTEGER AS runs, (value IS NULL)::INTEGER AS excluded,
-               if(value IS NULL, NULL, measured_at) AS first_measured,
-               first_measured AS last_measured
-        FROM {values} WHERE NOT repeated
-        UNION ALL
-        SELECT {group}, metric_id, machine_id, median(value),
-               count(value)::INTEGER, (count(*) - count(value))::INTEGER,
-               min(if(value IS NULL, NULL, measured_at)), max(if(value IS NULL, NULL, measured_at))
-        FROM {values} WHERE repeated GROUP BY ALL"""
-
-
-def summary(group: str, values: str) -> str:
-    """Median, quartiles, counts and dates for each group and metric.
-
-    `low` to `high` holds the true median at least 95 times in 100, whatever the distribution:
-    they are the votes at the sign test's ranks. Under six machines no such ranks exist.
-    """
-    return f"""
-        SELECT {group}, metric_id, quartiles[2] AS median, quartiles[1] AS q1, quartiles[3] AS q3,
-               ordered[nullif(edge, 0)] AS low, ordered[-nullif(edge, 0)] AS high,
-               machines, runs, excluded, first_measured, last_measured
-        FROM (
-            SELECT {group}, metric_id,
-                   list_sort(list(vote), 'ASC', 'NULLS LAST')[:count(vote)] AS ordered,
-                   quantile_cont(vote, [0.25, 0.5, 0.75]) AS quartiles,
-                   count(vote)::INTEGER AS machines,
-                   greatest(floor((count(vote) + 1) / 2 - 0.98 * sqrt(count(vote))), 0)::INTEGER
-                       AS edge,
-                   sum(runs)::INTEGER AS runs, sum(excluded)::INTEGER AS excluded,
-                   min(first_measured) AS first_measured, max(last_measured) AS last_measured
-            FROM ({votes(group, values)}) GROUP BY {group}, metric_id)"""
+    ranks: NDArray[np.int64] = np.floor((machines + 1) / 2 - 0.98 * np.sqrt(machines)).astype(int)
+    return ranks

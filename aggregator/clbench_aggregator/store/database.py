@@ -30,6 +30,7 @@ class Database:
         self.written = False
         self._config: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": f"{memory_mb}MB",
+            "temp_directory": f"{path}.tmp",
             # Nothing is ever downloaded, and no table name can mean a Python variable.
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -117,7 +118,7 @@ class Database:
     def forget_statistics(self) -> None:
         """Make every model stale. The old figures stay on show until they are replaced."""
         with self._refreshing, self.cursor() as db:
-            db.execute("UPDATE derived.models SET fingerprint = 0")
+            db.execute("UPDATE derived.models SET fingerprint = 0, row_hash = 0")
 
     def _abandon(self, root: Cursor) -> None:
         with self._opening:

@@ -92,7 +92,7 @@ def prepare(stored: Stored, rules: Rules) -> Entry:
     record, host = stored.record, stored.record.host
     who = identify(record.device, host, rules)
     description = record.device.model_dump_json(exclude_none=True)
-    body = record.model_dump_json(exclude_none=True, exclude={"device"}).encode()
+    body = record.model_dump_json(exclude_none=True, exclude={"report_id", "device"}).encode()
     pool = (who.vendor, who.model, who.driver_stack, stored.source, stored.tool_version)
     facts = Facts(
         machine=stored.machine,
@@ -126,9 +126,11 @@ def prepare(stored: Stored, rules: Rules) -> Entry:
     return Entry(record.report_id, facts, figures, description, zlib.compress(body, 1))
 
 
-def restore(body: bytes, description: str) -> Record:
+def restore(report_id: UUID, body: bytes, description: str) -> Record:
     fields = json.loads(zlib.decompress(body))
-    return Record.model_validate(fields | {"device": json.loads(description)})
+    return Record.model_validate(
+        fields | {"report_id": report_id, "device": json.loads(description)}
+    )
 
 
 def _figures(record: Record, reasons: dict[str, str]) -> list[Figure]:

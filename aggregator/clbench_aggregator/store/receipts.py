@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from clbench_aggregator.stats.peers import outlier_reason
-from clbench_aggregator.stats.summary import ESTABLISHED_MACHINES
+from clbench_aggregator.stats.rules import ESTABLISHED_MACHINES, outlier_reason
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.entry import Entry
 from clbench_aggregator.stored import CHECKED_SOURCE

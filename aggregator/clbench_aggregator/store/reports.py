@@ -153,13 +153,13 @@ def read(db: Cursor, condition: str, arguments: Arguments = ()) -> Iterator[tupl
     for start in range(0, len(numbers), READ_BATCH):
         batch = numbers[start : start + READ_BATCH]
         found = db.execute(
-            """SELECT report, source, tool_version, machine, origin, body, description
+            """SELECT report, report_id, source, tool_version, machine, origin, body, description
                FROM reports JOIN bodies USING (report) JOIN devices USING (device_id)
                WHERE report BETWEEN ? AND ? AND report IN (SELECT unnest(?)) ORDER BY report""",
             [batch[0], batch[-1], batch],
         ).fetchall()
-        for number, source, version, machine, origin, body, description in found:
-            record = restore(body, description)
+        for number, report_id, source, version, machine, origin, body, description in found:
+            record = restore(report_id, body, description)
             yield (
                 number,
                 Stored(

@@ -45,7 +45,7 @@ CREATE TABLE reports (
 
 CREATE VIEW visible_reports AS SELECT * FROM reports WHERE NOT hidden;
 
--- The record without its device: JSON, compressed with zlib.
+-- The record without its id and its device: JSON, compressed with zlib.
 CREATE TABLE bodies (report INTEGER NOT NULL, body BLOB NOT NULL);
 
 -- Each distinct device once, as JSON.

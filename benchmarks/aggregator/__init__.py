@@ -1,0 +1,1 @@
+"""The aggregator under load, beside Datasette. Run `python -m benchmarks.aggregator --help`."""
