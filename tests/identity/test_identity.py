@@ -1,5 +1,6 @@
 import csv
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -200,18 +201,14 @@ def test_versions_are_cleaned_and_useless_ones_stay_unordered():
     assert older[1] < newer[1]
 
 
-def test_an_operator_adds_aliases_and_rules_ahead_of_ours():
-    rules = load_rules("""
-        maker = [{ name = '^Frob', then = "Acme" }]
-        [alias]
-        "Gen9 (12 units)" = "HD Graphics 500"
-        "Broxton (Apollo Lake) (12 units)" = "HD Graphics 500"
-    """)
+def test_the_manuals_rules_go_ahead_of_ours():
+    manual = (Path(__file__).parents[2] / "docs" / "identity.md").read_text("utf-8")
+    rules = load_rules(manual.split("```toml")[1].split("```")[0])
     for name in ("Intel(R) Gen9 HD Graphics NEO", "Intel(R) HD Graphics Broxton 1"):
         found = who(name, 12, rules=rules)
         assert (found.model, found.identifies) == ("HD Graphics 500", "product")
         assert who(name, 12).identifies == "family"
-    assert who("Frob 1", rules=rules).vendor == "Acme"
+    assert who("MUSA GEN1", rules=rules).vendor == "Moore Threads"
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,13 @@ def test_one_tools_words_are_not_anothers_labels():
     assert [row["tool"] for row in rows(text)] == tools
 
 
+def test_a_platform_covers_its_next_device_but_not_a_later_paste():
+    second = samples.CLPEAK.partition("\n")[2].replace("4.56", "5.67")
+    for between, platform in (("\n", "NVIDIA CUDA"), ("\nAnd mine:\n", None)):
+        entries = read((samples.CLPEAK + between + second).encode()).entries
+        assert entries[1].record.device.platform == platform
+
+
 def test_notes_name_the_line_of_the_file():
     text = THREAD.format(samples.CLPEAK.replace("4.56", "inf"))
     quoted = re.sub(r"(?m)^", "> ", text).replace("\n", "\r\n")

@@ -107,7 +107,8 @@ _MARK = re.compile(
 _LABELS = re.compile(
     rf"""(?=[\w=(\[])(?<![\w-])(?:
     (?P<row>(?:float|half|double|int|char|short|mp)(?:2|4|8|16)?
-        |enqueue\w{{1,30}}+(?:\s++non-blocking|\([a-z\s]{{1,30}}\))?|dispatch|roundtrip)\s*+:
+        |enqueue\w{{1,30}}+(?:\s++non-blocking|\([a-z\s]{{1,30}}\))?
+        |memcpy[\s_a-z]{1, 30}?ptr|dispatch|roundtrip)\s*+:
     |(?:(?P<title>{_ANY_TITLE})\s*+)?\((?P<unit>GBPS|[GT]FLOPS|[GT]I?OPS|US|NS)\)
     |(?P<latency>Kernel\s++launch\s++latency)\s*+:
     |(?-i:(?P<header>Backend|Platform|
@@ -133,6 +134,7 @@ def parse(paste: Paste) -> Iterator[Block]:
         reader = _TextReader(paste)
         for token in paste.scan(_LABELS):
             reader.take(token)
+            reader.last_label_end = token.label.end()
         reader.close()
         yield from reader.blocks
 
@@ -146,6 +148,7 @@ class _TextReader:
     run: Run | None = None
     test: str = ""
     unit: str = ""
+    last_label_end: int = 0
 
     def take(self, token: Token) -> None:
         label = token.label
@@ -183,6 +186,10 @@ class _TextReader:
 
     def _header(self, token: Token) -> None:
         label = token.label
+        between = self.paste.text[self.last_label_end : token.at].partition("\n")[2]
+        # After other text, a device without a platform line is from another paste.
+        if self.run and self.run.rows and not label["index"] and between.strip():
+            self.platform = None
         self.close()
         if label["backend"] or label["header"] == "Backend":
             self.backend, self.platform = label["backend"] or first_word(token.value), None
