@@ -119,9 +119,13 @@ def test_one_tools_words_are_not_anothers_labels():
 
 def test_a_platform_covers_its_next_device_but_not_a_later_paste():
     second = samples.CLPEAK.partition("\n")[2].replace("4.56", "5.67")
-    for between, platform in (("\n", "NVIDIA CUDA"), ("\nAnd mine:\n", None)):
-        entries = read((samples.CLPEAK + between + second).encode()).entries
-        assert entries[1].record.device.platform == platform
+    first = samples.CLPEAK.partition("    Kernel launch")[0]
+    for before, platform in (
+        (first, "NVIDIA CUDA"),
+        (f"{first}And mine:\n", None),
+        ("Platform: my laptop\nHere it is:\n", None),
+    ):
+        assert read((before + second).encode()).entries[-1].record.device.platform == platform
 
 
 def test_notes_name_the_line_of_the_file():

@@ -108,7 +108,7 @@ _LABELS = re.compile(
     rf"""(?=[\w=(\[])(?<![\w-])(?:
     (?P<row>(?:float|half|double|int|char|short|mp)(?:2|4|8|16)?
         |enqueue\w{{1,30}}+(?:\s++non-blocking|\([a-z\s]{{1,30}}\))?
-        |memcpy[\s_a-z]{1, 30}?ptr|dispatch|roundtrip)\s*+:
+        |memcpy[\s_a-z]{{1,30}}?ptr|dispatch|roundtrip)\s*+:
     |(?:(?P<title>{_ANY_TITLE})\s*+)?\((?P<unit>GBPS|[GT]FLOPS|[GT]I?OPS|US|NS)\)
     |(?P<latency>Kernel\s++launch\s++latency)\s*+:
     |(?-i:(?P<header>Backend|Platform|
@@ -188,7 +188,7 @@ class _TextReader:
         label = token.label
         between = self.paste.text[self.last_label_end : token.at].partition("\n")[2]
         # After other text, a device without a platform line is from another paste.
-        if self.run and self.run.rows and not label["index"] and between.strip():
+        if not label["index"] and between.strip():
             self.platform = None
         self.close()
         if label["backend"] or label["header"] == "Backend":
