@@ -2,7 +2,7 @@
 //
 // The host picks whole numbers and factors of 1 or -1, so every step is exact however the device
 // rounds, and the state comes round again after a few rounds. The final state proves the steps
-// of a round; the tally proves the number of rounds.
+// of a round; a running total of one chain proves the number of rounds.
 PREAMBLE
 #ifdef ENABLE_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -17,13 +17,12 @@ PREAMBLE
 
 #if defined(SCALE)
 // Two addends take turns, so that a round's effect depends on how many steps it had.
-#define DECLARE T x[CHAINS]; const T a = SEED(CHAINS), b = SEED(CHAINS + 1), c = SEED(CHAINS + 2);
-#define WITH_B(i) x[i] = MAD(x[i], a, b);
-#define WITH_C(i) x[i] = MAD(x[i], a, c);
-#define STEP(s) if ((s) % 2) { EACH_CHAIN(WITH_C) } else { EACH_CHAIN(WITH_B) }
+#define DECLARE T x[CHAINS]; const T a = SPREAD(factor), b = SEED(CHAINS), c = SEED(CHAINS + 1);
+#define CHAIN(i) x[i] = MAD(x[i], a, addend);
+#define STEP(s) T addend = b; if ((s) % 2) addend = c; EACH_CHAIN(CHAIN)
 #elif defined(ACCUMULATE)
 // The sum stays in the addend's register, as Arm's and AMD's fastest instructions require.
-#define DECLARE T x[2 * CHAINS]; const T a = SEED(2 * CHAINS), b = SEED(2 * CHAINS + 1);
+#define DECLARE T x[2 * CHAINS]; const T a = SPREAD(factor), b = SPREAD(other);
 #define INTO_FIRST(i) x[i] = MAD(a, x[CHAINS + i], x[i]);
 #define INTO_SECOND(i) x[CHAINS + i] = MAD(b, x[i], x[CHAINS + i]);
 #define STEP(s) EACH_CHAIN(INTO_FIRST) EACH_CHAIN(INTO_SECOND)
@@ -44,12 +43,14 @@ PREAMBLE
 #define STREAM_ARGS
 #endif
 
-KERNEL NAME(global uint *ledger, global const T *seed, STREAM_ARGS uint first, uint rounds)
+// The factors are arguments, which a GPU reads without using up its register ports.
+KERNEL NAME(global uint *ledger, global const T *seed, FACTOR factor, FACTOR other,
+            STREAM_ARGS uint first, uint rounds)
 {
     const uint item = get_local_id(0);
     DECLARE
     EACH_REGISTER(LOAD)
-    uint total = 1;
+    uint total = 0;
 #ifdef LOADS
     STREAM streamed = 0;
     first += (uint)get_group_id(0) * rounds;
@@ -60,8 +61,11 @@ KERNEL NAME(global uint *ledger, global const T *seed, STREAM_ARGS uint first, u
         global const STREAM *tile = data + ((first + round) & tile_mask) * (LOADS * GROUP) + item;
         EACH_LOAD(READ)
 #endif
-        EACH_STEP(STEP)
-        TALLY(total, FIRST_WORD(BITS(x[0])));
+#pragma unroll
+        for (uint s = 0; s < STEPS; s++) {
+            STEP(s)
+        }
+        total += FIRST_WORD(BITS(x[0]));
     }
 #ifdef LOADS
     total += STREAM_FOLD(streamed);

@@ -1,18 +1,20 @@
 """One form of the multiply-add kernel: its source, its operands and the host's replay."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clbench_kernels.job import LoopJob, Shape, Variant
-from clbench_kernels.proof import MODULUS, fold, tally
+from clbench_kernels.proof import MODULUS, cyclic_sum, fold
 from clbench_kernels.rig import Memory, Rig, Words
 from clbench_kernels.source import Kernel, each, instantiate, vector, word_vector
 
 # Rows of operands by items by lanes. The host holds every type as whole numbers.
 Values = NDArray[np.int64]
+# Where the operands go: see arithmetic.cl.
+Pattern = Literal["scale", "accumulate", "mixed"]
 
 BYTES_PER_DOT = 4
 OPENCL_WIDEST = 16
@@ -46,8 +48,7 @@ class Operator:
 class Form:
     number: Number
     operator: Operator
-    # Where the operands go: see arithmetic.cl.
-    pattern: Literal["scale", "accumulate", "mixed"]
+    pattern: Pattern
     width: int
     chains: int
     # Odd, and no multiple of 3 to accumulate: else a round could end where it began.
@@ -70,14 +71,18 @@ class Form:
         return f"{kind} {self.operator.name} {self.pattern}, {self.chains} chains x {self.group}"
 
     def kernel(self, more: dict[str, object] | None = None) -> Kernel:
-        words = self.width * self.number.size_bytes // 4
+        size_bytes = self.width * self.number.size_bytes
+        words = max(size_bytes // 4, 1)
         kind, preamble = vector(self.number.name, self.width), self.operator.preamble
-        bits = f"as_{vector('uint', words)}(x)"
         if self.width > OPENCL_WIDEST:
             attribute = f"__attribute__((ext_vector_type({self.width})))"
             kind = f"wide_{kind}"
             preamble += f"typedef {self.number.name} {kind} {attribute};"
-            bits = "__builtin_astype(x, V)"
+        # Through a union, since as_type does not exist for all of these.
+        bits = "(((union { T t; V v; }){ .t = (x) }).v)" if size_bytes >= 4 else "(x)"
+        # A factor of a narrower type arrives repeated to fill a word.
+        packed = self.number.size_bytes < 4 <= size_bytes
+        spread = "(((union { V v; T t; }){ .v = (V)(x) }).t)" if packed else "((T)(x))"
         defines: dict[str, object] = {
             **word_vector(words),
             self.pattern.upper(): 1,
@@ -86,17 +91,19 @@ class Form:
             "T": kind,
             "MAD(x, y, z)": self.operator.expression,
             "BITS(x)": bits,
+            "FACTOR": self.number.name if self.number.size_bytes >= 4 else "uint",
+            "SPREAD(x)": spread,
             "FIRST_WORD(v)": "(v).s0" if words > 1 else "(v)",
             "CHAINS": self.chains,
             "STEPS": self.steps,
             "EACH_CHAIN(DO)": each(self.chains),
             "EACH_REGISTER(DO)": each(self.registers),
-            "EACH_STEP(DO)": each(self.steps),
         }
         if self.pattern == "mixed":
             half = vector("half", self.width)
             scalar = self.width == 1
             defines["HALF"] = half
+            defines["EACH_STEP(DO)"] = each(self.steps)
             defines["NARROW"] = "(half)" if scalar else f"convert_{half}"
             defines["WIDEN"] = "(float)" if scalar else f"convert_{kind}"
         return instantiate("arithmetic.cl", self.group, defines | (more or {}))
@@ -111,14 +118,20 @@ class Form:
         )
 
 
-def _dot(x: Values, y: Values) -> Values:
-    as_bytes = [v.astype(np.int32)[..., None].view(np.int8).astype(np.int32) for v in (x, y)]
-    products: Values = np.einsum("...k,...k->...", *as_bytes).astype(np.int64)
-    return products
+def _dot(x: Values, y: int) -> Values:
+    x_bytes = x.astype(np.int32)[..., None].view(np.int8).astype(np.int64)
+    return x_bytes @ np.array([y], np.int32).view(np.int8).astype(np.int64)
+
+
+def factors(form: Form) -> tuple[int, int]:
+    if form.operator.is_dot:
+        # The bytes -1, 57, -110 and 35.
+        return 0x239239FF, 0
+    return (1, -1) if form.pattern == "accumulate" else (-1, 0)
 
 
 def seeds(form: Form) -> Values:
-    """The chains' first values, then their operands, as arithmetic.cl reads them."""
+    """The chains' first values, then their other operands, as arithmetic.cl reads them."""
     rng = np.random.default_rng(0)
 
     def rows(count: int, low: int, high: int) -> Values:
@@ -126,36 +139,46 @@ def seeds(form: Form) -> Values:
 
     if form.operator.is_dot:
         # Only the low byte moves, within 0..127; the addends put the other three back.
-        upper = rows(1, -(1 << 23), 1 << 23) << 8
-        a = rows(1, -(1 << 23), 1 << 23) << 8 | 0xFF
-        b = upper - _dot(upper, a) + 100
-        return np.concatenate([upper + rows(form.chains, 0, 16), a, b, b + 1])
+        upper = rows(1, -(1 << 22), 1 << 22) << 8
+        b = upper - _dot(upper, factors(form)[0]) + 100
+        return np.concatenate([upper + rows(form.chains, 0, 16), b, b + 1])
     # An eighth of the exact range leaves room for the sums.
     bound = 1 << (form.number.exact_bits - 3)
-    x, one = rows(form.registers, -bound, bound), rows(1, 1, 2)
+    x = rows(form.registers, -bound, bound)
     if form.pattern == "accumulate":
-        return np.concatenate([x, one, -one])
+        return x
     if form.pattern == "mixed":
         return np.concatenate([x, rows(form.chains + form.steps, 1, 256)])
     b = rows(1, -bound, bound)
-    return np.concatenate([x, -one, b, b + rows(1, 1, 4)])
+    return np.concatenate([x, b, b + rows(1, 1, 4)])
 
 
 def replay_round(form: Form, state: Values) -> Values:
     """What one round of arithmetic.cl makes of the chains and operands."""
     x, operands = state[: form.registers].copy(), state[form.registers :].copy()
+    a, b = factors(form)
     if form.pattern == "scale":
-        multiply = _dot if form.operator.is_dot else np.multiply
         for step in range(form.steps):
-            x = multiply(x, operands[0]) + operands[1 + step % 2]
+            x = (_dot(x, a) if form.operator.is_dot else x * a) + operands[step % 2]
     elif form.pattern == "accumulate":
         for _ in range(form.steps):
-            x[: form.chains] += operands[0] * x[form.chains :]
-            x[form.chains :] += operands[1] * x[: form.chains]
+            x[: form.chains] += a * x[form.chains :]
+            x[form.chains :] += b * x[: form.chains]
     else:
         operands[form.chains :] *= -1
         x += operands[form.chains :].sum(axis=0) * operands[: form.chains]
     return np.concatenate([x, operands])
+
+
+def _argument(number: Number, factor: int) -> np.generic:
+    repeated = np.full(max(4 // number.size_bytes, 1), factor).astype(number.dtype)
+    argument: np.generic = (repeated.view(np.uint32) if repeated.size > 1 else repeated)[0]
+    return argument
+
+
+def _words(chains: NDArray[Any]) -> Words:
+    """`BITS` of each item's vector."""
+    return chains.view(np.uint32) if chains[0, 0].nbytes >= 4 else chains.astype(np.uint32)
 
 
 class ArithmeticJob(LoopJob):
@@ -170,19 +193,19 @@ class ArithmeticJob(LoopJob):
         start = seeds(form)
         # A CPU deals out groups as its threads come free, so many small ones end together.
         groups = rig.traits.filling_groups(64 if rig.traits.is_cpu else 16)
-        inputs = [rig.upload(start.astype(form.number.dtype)), *more_inputs]
+        arguments = [_argument(form.number, factor) for factor in factors(form)]
+        inputs = [rig.upload(start.astype(form.number.dtype)), *arguments, *more_inputs]
         super().__init__(rig, kernel, inputs, shape or Shape(groups), form.round_ops)
-        self._group = form.group
         # After each round of one cycle: what the items tally, and what their chains add up to.
         self._tallied: list[int] = []
         self._sums: list[int] = []
         state = start
         while not self._sums or not np.array_equal(state, start):
             state = replay_round(form, state)
-            chains = state[: form.registers].astype(form.number.dtype)
-            self._tallied.append(fold(chains[0].view(np.uint32)[:, 0]))
+            chains = _words(state[: form.registers].astype(form.number.dtype))
+            self._tallied.append(fold(chains[0, :, 0]))
             self._sums.append(fold(chains))
 
     def recorded(self, groups: int, first: int, rounds: int) -> Words | int:
         final = self._sums[(rounds - 1) % len(self._sums)]
-        return (tally(self._group, self._tallied, rounds) + final) % MODULUS
+        return (cyclic_sum(self._tallied, rounds) + final) % MODULUS

@@ -10,7 +10,7 @@ from clbench_kernels.arrays import Arrays, array_bytes, fill_gently, shared_arra
 from clbench_kernels.job import KernelJob, Variant
 from clbench_kernels.passes import BLOCK_BYTES, BLOCK_WORDS, READ, WRITE, Pass, block_sums
 from clbench_kernels.proof import Ledger, require_equal
-from clbench_kernels.rig import Memory, Rig, UnsupportedError
+from clbench_kernels.rig import Launch, Memory, Rig, UnsupportedError
 from clbench_kernels.traits import MIB, Traits, floor_power_of_two
 
 OPERATIONS = {
@@ -24,7 +24,6 @@ OPERATIONS = {
     "stream_triad": passes.TRIAD,
     "stream_dot": passes.DOT,
 }
-STRIDE_WORDS = 16
 PIXEL_WORDS = 4
 MAX_IMAGE_BYTES = 1024 * MIB
 
@@ -42,17 +41,17 @@ class PassJob(KernelJob):
     def salt(self) -> int:
         return 0
 
-    def prepare(self, size: int) -> float:
+    def plan(self, size: int) -> tuple[list[Launch], float]:
         # Whole laps, or a part of one: every sample of a size then has the same launches.
         laps, length = max(size // self._blocks, 1), min(size, self._blocks)
-        self.launches = []
+        launches = []
         for _ in range(laps):
             start = self._next if self._next + length <= self._blocks else 0
             span, salt = range(start, start + length), self.salt()
             self._next = span.stop
             self._spans.append((span, salt))
-            self.launches.append(self._form.launch(self.ledger.buffer, self._buffers, span, salt))
-        return laps * length * self._form.operation.block_bytes_moved
+            launches.append(self._form.launch(self.ledger.buffer, self._buffers, span, salt))
+        return launches, laps * length * self._form.operation.block_bytes_moved
 
     def check(self) -> None:
         visits, salts = np.zeros((2, self._blocks), np.uint32)
@@ -86,18 +85,17 @@ class BufferJob(PassJob):
 
 def _forms(metric: str, traits: Traits) -> list[Pass]:
     operation, group = OPERATIONS[metric], traits.group
-    if metric.endswith("_strided"):
-        groups = dict.fromkeys([group, min(group, 64)])
-        return [Pass(operation, 1, STRIDE_WORDS, each, strided=True) for each in groups]
-    native = Pass.native(operation, traits)
-    if not traits.is_cpu:
-        return [native, replace(native, steps=4), Pass(operation, 1, 16, group)]
-    found = [native]
-    if operation.stores:
-        found.append(replace(native, nontemporal=True))
-    if any(name in traits.names for name in ("llvmpipe", "softpipe")):
-        found.append(Pass(operation, 4, 16, group))
-    return found
+    native, strided = Pass.native(operation, traits), metric.endswith("_strided")
+    if traits.loops_over_vectors:
+        if strided:
+            return [Pass(operation, 1, BLOCK_WORDS, 1, strided=True)]
+        return [native, replace(native, nontemporal=True)] if operation.stores else [native]
+    if strided:
+        groups = dict.fromkeys([group, min(group, 32)])
+        return [Pass(operation, 1, 64, each, strided=True) for each in groups]
+    found = [native, replace(native, steps=4)]
+    # Some GPUs coalesce only single words; NVIDIA's gain nothing, and compile slowly.
+    return found if traits.nvidia > (0, 0) else [*found, Pass(operation, 1, 16, group)]
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

@@ -9,13 +9,13 @@ KERNEL NAME(global uint *chain, uint line_mask, uint first)
 #else
 #define FOLLOW(k) place = chain[place];
 
-// One item. Where it ends proves the reads up to whole laps; the tally proves the laps.
+// One item. Where it ends proves the reads up to whole laps; the total proves the laps.
 KERNEL NAME(global uint *ledger, global const uint *chain, uint first, uint rounds)
 {
     uint place = first * LINE_WORDS, total = 1;
     for (uint round = 0; round < rounds; round++) {
         EACH_READ(FOLLOW)
-        TALLY(total, 1);
+        total = total * FACTOR + ADDEND;
     }
     RECORD(0, total + place)
 }

@@ -5,7 +5,7 @@ from functools import partial
 from clbench_kernels.arrays import Arrays, shared_arrays
 from clbench_kernels.job import LoopJob, Shape, Variant
 from clbench_kernels.passes import BLOCK_BYTES
-from clbench_kernels.proof import MODULUS, iterate, tally
+from clbench_kernels.proof import MODULUS
 from clbench_kernels.reread import curve_sizes
 from clbench_kernels.rig import Launch, Rig, UnsupportedError
 from clbench_kernels.source import Kernel, each, instantiate
@@ -23,6 +23,17 @@ _DEFINES: dict[str, object] = {
 }
 
 
+def iterate(start: int, times: int) -> int:
+    """Step the generator many times, in logarithmic time."""
+    factor, addend = FACTOR, ADDEND
+    while times:
+        if times & 1:
+            start = (factor * start + addend) % MODULUS
+        factor, addend = factor * factor % MODULUS, (factor + 1) * addend % MODULUS
+        times >>= 1
+    return start
+
+
 class ChaseJob(LoopJob):
     def __init__(self, link: Kernel, follow: Kernel, size_bytes: int | None, rig: Rig) -> None:
         arrays = shared_arrays(rig)
@@ -38,14 +49,14 @@ class ChaseJob(LoopJob):
         self.ledger.wait()
 
     def _line_after(self, line: int, rounds: int) -> int:
-        return iterate(FACTOR, ADDEND, line, rounds * READS_PER_ROUND) % self._lines
+        return iterate(line, rounds * READS_PER_ROUND) % self._lines
 
     def first(self, rounds_done: int) -> int:
         return self._line_after(0, rounds_done)
 
     def recorded(self, groups: int, first: int, rounds: int) -> int:
         place = self._line_after(first, rounds) * LINE_BYTES // 4
-        return (tally(1, [1], rounds) + place) % MODULUS
+        return (iterate(1, rounds) + place) % MODULUS
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

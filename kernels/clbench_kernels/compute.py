@@ -1,11 +1,10 @@
 """The compute metrics: which forms of multiply-add are worth trying on which device."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
-from clbench_kernels.arithmetic import OPENCL_WIDEST, Form, Number, Operator
+from clbench_kernels.arithmetic import OPENCL_WIDEST, Form, Number, Operator, Pattern
 from clbench_kernels.job import Variant
 from clbench_kernels.rig import UnsupportedError
 from clbench_kernels.traits import Traits
@@ -22,17 +21,20 @@ NUMBERS = {
     "int8": Number("uchar", np.uint8),
 }
 
+Operators = tuple[Operator, Operator, Operator]
+
 PLAIN = Operator("a*b+c", "((x) * (y) + (z))")
 FMA = Operator("fma", "fma(x, y, z)")
 MAD = Operator("mad", "mad(x, y, z)")
 MAD24 = Operator("mad24", "mad24(x, y, z)")
 
-# Multiply-adds per round. A GPU pays for the loop in the same issue slots, so its rounds are
-# long; they still fit its instruction cache. A CPU runs the loop on other ports.
-GPU_ROUND, CPU_ROUND = 512, 96
-STEP_COUNTS = (5, 7, 13, 31, 61, 127)
-# Two pipes of up to six cycles each, within the sixteen registers of AVX2.
-CPU_CHAINS = 12
+# Instructions per round. A GPU that issues one multiply-add per cycle pays for the loop with
+# them, so its float rounds are long. Slower types hide the loop, and long rounds compile slowly.
+GPU_ROUND = {"fp32": 1000, "fp16": 750, "fp64": 250, "int64": 60, "int16": 500, "int8": 60}
+OTHER_GPU_ROUND, CPU_ROUND = 160, 96
+# Two CPU pipes of up to six cycles each, within the sixteen registers of AVX2. Hopper's two
+# half-precision pipes also need twelve: eight reach 90% of their rate.
+CHAINS = 12
 
 
 def _dot(name: str, expression: str, preamble: str = "") -> Operator:
@@ -55,7 +57,7 @@ def _dot_operators(traits: Traits) -> list[Operator]:
     elif traits.names.startswith(("gfx9", "gfx10")):
         found.append(_dot("sdot4", "__builtin_amdgcn_sdot4(x, y, z, false)"))
     if traits.nvidia >= (6, 1):
-        ptx = 'asm("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(x), "r"(y), "r"(z));'
+        ptx = '__asm__("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(x), "r"(y), "r"(z));'
         found.append(_dot("dp4a", f"({{ int sum; {ptx} sum; }})"))
     return found
 
@@ -72,7 +74,7 @@ def require_number(metric: str, traits: Traits) -> Number:
     return NUMBERS[metric]
 
 
-def _operators(metric: str, traits: Traits) -> tuple[Operator, Operator, Operator]:
+def _operators(metric: str, traits: Traits) -> Operators:
     """The plain form, the fused one and the fast one; integers have one of them."""
     if metric == "int24":
         return MAD24, MAD24, MAD24
@@ -84,61 +86,79 @@ def _operators(metric: str, traits: Traits) -> tuple[Operator, Operator, Operato
     return PLAIN, FMA, replace(MAD, optional=not exact)
 
 
-def form(
+def _form(
     number: Number,
     operator: Operator,
-    pattern: Literal["scale", "accumulate", "mixed"],
+    pattern: Pattern,
     vector_bytes: int,
     chains: int,
     group: int,
+    instructions: int,
 ) -> Form:
-    """A form whose rounds have the length that suits its group."""
-    width = max(vector_bytes // number.size_bytes, 1)
-    unfinished = Form(number, operator, pattern, width, chains, 1, group)
-    if group == 1:
-        wanted = CPU_ROUND // unfinished.registers
-    else:
-        wanted = GPU_ROUND // (unfinished.registers * max(vector_bytes // 4, 1))
-    steps = max((count for count in STEP_COUNTS if count <= wanted), default=STEP_COUNTS[0])
-    return replace(unfinished, steps=steps)
+    """A form with about so many instructions per round."""
+    form = Form(
+        number, operator, pattern, max(vector_bytes // number.size_bytes, 1), chains, 1, group
+    )
+    # A GPU takes a vector apart, at most a word to an instruction.
+    per_step = form.registers * (1 if group == 1 else max(vector_bytes // 4, 1))
+    steps = range(5, max(instructions // per_step, 5) + 1)
+    return replace(form, steps=max(count for count in steps if count % 2 and count % 3))
+
+
+def _cpu_forms(number: Number, operators: Operators, traits: Traits) -> list[Form]:
+    plain, fused, _ = operators
+    register = 4 * traits.native_words
+    widest = min(register, OPENCL_WIDEST * number.size_bytes)
+    return [
+        _form(number, plain, "scale", widest, CHAINS, 1, CPU_ROUND),
+        _form(number, fused, "accumulate", widest, CHAINS, 1, CPU_ROUND),
+        # Clang takes vectors wider than OpenCL's, which narrow types need to fill a register.
+        _form(number, plain, "scale", register, CHAINS, 1, CPU_ROUND),
+    ]
+
+
+def _gpu_forms(metric: str, number: Number, operators: Operators, traits: Traits) -> list[Form]:
+    plain, fused, fast = operators
+    group, length = traits.group, GPU_ROUND.get(metric, OTHER_GPU_ROUND)
+    # Pattern, bytes per vector and chains.
+    first: tuple[Pattern, int, int] = ("scale", 4, 4 if length < OTHER_GPU_ROUND else CHAINS)
+    second: tuple[Pattern, int, int] = ("accumulate", 2 * max(number.size_bytes, 4), 2)
+    if metric == "int16":
+        # Where 16-bit lanes are emulated, a scalar sum is the one form that needs no repacking.
+        first, second = ("accumulate", 2, 4), ("scale", 4, 4)
+    found = [_form(number, plain, *first, group, length)]
+    if traits.nvidia > (0, 0):
+        # Its units are scalar and its compiler is slow: one short rival is enough to check.
+        return [*found, _form(number, fused, *second, group, length // 4)]
+    return [
+        *found,
+        _form(number, fused, *second, group, length),
+        _form(number, fast, "scale", 16, 4, group, length),
+    ]
 
 
 def forms(metric: str, traits: Traits) -> list[Form]:
     """The forms to try, the most likely first."""
-    number = require_number(metric, traits)
-    plain, fused, fast = _operators(metric, traits)
-    group, register = traits.group, 4 * traits.native_words
-    widest = min(register, OPENCL_WIDEST * number.size_bytes)
+    number, operators = require_number(metric, traits), _operators(metric, traits)
     if metric == "fp16_fp32":
-        vector_bytes = register if traits.is_cpu else 4
-        mixed = [
-            form(number, operator, "mixed", vector_bytes, CPU_CHAINS, traits.native_group)
-            for operator in (fused, fast)
+        vector_bytes = 4 * traits.native_words if traits.loops_over_vectors else 4
+        # Each step holds an operand of its own in a register, so there are few.
+        return [
+            _form(number, operator, "mixed", vector_bytes, CHAINS, traits.native_group, 13 * CHAINS)
+            for operator in operators[1:]
         ]
-        # Each step holds an operand of its own in a register.
-        return [replace(each, steps=min(each.steps, 13)) for each in mixed]
-    if traits.is_cpu:
-        found = [
-            form(number, plain, "scale", widest, CPU_CHAINS, 1),
-            form(number, fused, "accumulate", widest, CPU_CHAINS, 1),
-            # Clang takes vectors wider than OpenCL's, which short types need to fill a register.
-            form(number, plain, "scale", register, CPU_CHAINS, 1),
-            # Mesa's CPU drivers spread items over the lanes instead.
-            form(number, plain, "scale", 4, 8, min(group, 64)),
-        ]
-        if not any(name in traits.names for name in ("llvmpipe", "softpipe")):
-            found.pop()
+    if traits.loops_over_vectors:
+        found = _cpu_forms(number, operators, traits)
     else:
-        found = [
-            form(number, plain, "scale", 4, 8, group),
-            form(number, fused, "accumulate", 4, 4, group),
-            form(number, fast, "scale", 16, 4, group),
-        ]
+        found = _gpu_forms(metric, number, operators, traits)
     if metric == "int8":
         word = Number("int", np.int32)
-        found += [form(word, dot, "scale", 4, 8, group) for dot in _dot_operators(traits)]
+        found += [
+            _form(word, dot, "scale", 4, CHAINS, traits.group, 2 * OTHER_GPU_ROUND)
+            for dot in _dot_operators(traits)
+        ]
     return list(dict.fromkeys(found))
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:
-    return [each.variant() for each in forms(metric, traits)]
+    return [form.variant() for form in forms(metric, traits)]

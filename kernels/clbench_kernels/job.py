@@ -55,6 +55,15 @@ class KernelJob(Job):
         self.ledger = Ledger(rig, slots)
         self.launches: list[Launch] = []
 
+    @abstractmethod
+    def plan(self, size: int) -> tuple[list[Launch], float]:
+        """The launches of one sample, and their work."""
+
+    def prepare(self, size: int) -> float:
+        self.launches, work = self.plan(size)
+        self.rig.load(self.launches[0])
+        return work
+
     def run(self) -> None:
         for launch in self.launches:
             self.rig.launch(launch)
@@ -102,16 +111,16 @@ class LoopJob(KernelJob):
     def first(self, rounds_done: int) -> int:
         return rounds_done % MODULUS
 
-    def prepare(self, size: int) -> float:
-        groups, rounds, launches = self._shape.split(size, self.rig.traits.units)
-        self.launches = []
-        for _ in range(launches):
+    def plan(self, size: int) -> tuple[list[Launch], float]:
+        groups, rounds, count = self._shape.split(size, self.rig.traits.units)
+        launches = []
+        for _ in range(count):
             first = self.first(self._rounds_done)
             args = (self.ledger.buffer, *self._inputs, first, rounds)
-            self.launches.append(Launch(self._kernel, groups, args))
+            launches.append(Launch(self._kernel, groups, args))
             self._unchecked.append((groups, first, rounds))
             self._rounds_done += groups * rounds
-        return self._round_work * groups * rounds * launches
+        return launches, self._round_work * groups * rounds * count
 
     def check(self) -> None:
         while self._unchecked:

@@ -2,7 +2,8 @@
 // A row of A or a column of B is 8 words, whatever the type.
 //
 // Every element is 1 or -1 and A changes sign each round, so D is exact in any accumulator and
-// swings between STEPS * A * B and zero. Its last value proves the steps; the tally, the rounds.
+// swings between STEPS * A * B and zero. Its last value proves the steps; a running total of
+// one element proves the rounds.
 #define CLEAR(i) d[i] = 0;
 #define ADD_UP(i) { const uint v = (int)d[i]; total += v * v + v; }
 
@@ -19,7 +20,7 @@ KERNEL NAME(global uint *ledger, global const uint *a_rows, global const uint *b
     local uint b[COLUMNS * 8] __attribute__((aligned(128)));
     for (uint i = item; i < COLUMNS * 8; i += GROUP)
         b[i] = b_columns[(i / 64 * 8 + i / 4 % 8) * 8 + i / 32 % 2 * 4 + i % 4];
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    __asm__ volatile("fence.proxy.async.shared::cta;" ::: "memory");
     barrier(CLK_LOCAL_MEM_FENCE);
     const ulong descriptor = ((ulong)b & 0x3FFFF) >> 4 | 8ul << 16 | 16ul << 32;
 #else
@@ -29,11 +30,11 @@ KERNEL NAME(global uint *ledger, global const uint *a_rows, global const uint *b
 #endif
     SUM d[COLUMNS / 2];
     EACH_SUM(CLEAR)
-    uint total = 1;
+    uint total = 0;
 #pragma unroll 1
     for (uint round = 0; round < rounds; round++) {
         ROUND
-        TALLY(total, (int)d[0]);
+        ADD_UP(0)
         a[0] ^= sign_bits; a[1] ^= sign_bits; a[2] ^= sign_bits; a[3] ^= sign_bits;
     }
     EACH_SUM(ADD_UP)

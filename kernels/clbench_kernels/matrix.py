@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from clbench_kernels.job import LoopJob, Shape, Variant
-from clbench_kernels.proof import MODULUS, fold, tally
+from clbench_kernels.proof import MODULUS, cyclic_sum, fold
 from clbench_kernels.rig import Rig, UnsupportedError
 from clbench_kernels.source import Kernel, each, instantiate
 from clbench_kernels.traits import Traits
@@ -74,7 +74,7 @@ def _mma(element: Element) -> Kernel:
     d, a, b = _registers(range(4)), _registers(range(4, 8)), _registers(range(8, 10))
     instruction = f"mma.sync.aligned.m16n8k{element.depth}.row.col.{types} {d}, {a}, {b}, {d};"
     step = " ".join(
-        f'asm volatile("{instruction}" : {element.sums(range(4 * tile, 4 * tile + 4))}'
+        f'__asm__ volatile("{instruction}" : {element.sums(range(4 * tile, 4 * tile + 4))}'
         f' : {_A}, "r"(b[{2 * tile}]), "r"(b[{2 * tile + 1}]));'
         for tile in range(MMA_COLUMNS // 8)
     )
@@ -100,7 +100,7 @@ def _wgmma(element: Element) -> Kernel:
     ]
     # One statement, so that the compiler cannot touch the sums while they are in flight.
     ptx = " ".join(f'"{HOPPER_ONLY}{line}\\n"' for line in lines)
-    statement = f'asm volatile({ptx} : {element.sums(range(sums))} : {_A}, "l"(descriptor));'
+    statement = f'__asm__ volatile({ptx} : {element.sums(range(sums))} : {_A}, "l"(descriptor));'
     return _kernel(element, WGMMA_COLUMNS, {"WGMMA": 1, "ROUND": statement}, hopper=True)
 
 
@@ -121,12 +121,13 @@ class MatrixJob(LoopJob):
         shape = Shape(rig.traits.filling_groups(12))
         super().__init__(rig, kernel, inputs, shape, 2 * ROWS * columns * element.depth * STEPS)
         d = (STEPS * a @ b.T).astype(np.int32)
+        added = d * d + d
         # An item's first sum is in the upper half of its warp's rows, in column 0, 2, 4 or 6.
-        self._tallied = [fold(d.reshape(-1, WARP_ROWS, columns)[:, :8, 0:8:2]), 0]
-        self._final = fold(d * d + d)
+        self._tallied = [fold(added.reshape(-1, WARP_ROWS, columns)[:, :8, 0:8:2]), 0]
+        self._final = fold(added)
 
     def recorded(self, groups: int, first: int, rounds: int) -> int:
-        return (tally(GROUP, self._tallied, rounds) + self._final * (rounds % 2)) % MODULUS
+        return (cyclic_sum(self._tallied, rounds) + self._final * (rounds % 2)) % MODULUS
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

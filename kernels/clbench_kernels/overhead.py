@@ -28,10 +28,9 @@ class RoundTripJob(KernelJob):
         self._tick = Launch(kernel, 1, (self.ledger.buffer,))
         self._ticks = 0
 
-    def prepare(self, size: int) -> float:
-        self.launches = [self._tick] * size
+    def plan(self, size: int) -> tuple[list[Launch], float]:
         self._ticks += size
-        return size
+        return [self._tick] * size, size
 
     def run(self) -> None:
         for launch in self.launches:
@@ -77,10 +76,10 @@ class BuildJob(ArithmeticJob):
         super().__init__(rig, BUILT_FORM, BUILT_FORM.kernel(), Shape(max_groups=1))
 
     def prepare(self, size: int) -> float:
-        super().prepare(size)
+        launches, _ = self.plan(size)
         # The nonce changes the kernel's name, which every level of a driver's cache sees.
         unseen = BUILT_FORM.kernel({"NONCE": secrets.token_hex(8)})
-        self.launches = [replace(launch, kernel=unseen) for launch in self.launches]
+        self.launches = [replace(launch, kernel=unseen) for launch in launches]
         return 1
 
 

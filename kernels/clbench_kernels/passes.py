@@ -18,6 +18,7 @@ BLOCK_BYTES = 4 * BLOCK_WORDS
 B_SALT = 0x632BE5AB
 # Odd, so that multiplying by it loses no bits.
 SCALAR = 0x27D4EB2F
+# Accesses written out in a row, which is also the length of a strided run.
 MAX_UNROLL = 16
 
 
@@ -82,7 +83,8 @@ class Pass:
 
     @cached_property
     def kernel(self) -> Kernel:
-        unroll = min(self.steps, MAX_UNROLL)
+        # A lone item takes the runs one after another, which is one plain loop.
+        unroll = 1 if self.strided and self.group == 1 else min(self.steps, MAX_UNROLL)
         defines = word_vector(self.words) | {
             "VALUE": self.operation.value,
             "STEPS": self.steps,

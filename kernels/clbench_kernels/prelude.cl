@@ -12,20 +12,31 @@
 // yet any sum of them is a polynomial that the host works out without touching the data.
 #define WORD(i) ((i) * ((i) * 0x9E3779B2u + 0x85EBCA6Bu))
 
-// Mixes one value per loop round into a running total that depends on how many rounds ran.
-#define TALLY(total, value) total = total * 0x2C9277B5u + (value)
+// A workload's group takes a band of ROWS rows in one frame of a batch; GROUPS bands are a frame.
+#define FRAME ((uint)get_group_id(0) / GROUPS)
+#define BAND ((uint)get_group_id(0) % GROUPS)
+#define EACH_ITEM(i, count) for (int i = get_local_id(0); i < (count); i += GROUP)
+#define EACH_PIXEL(x, y) for (int y = BAND * ROWS; y < (int)(BAND + 1) * ROWS; y++) EACH_ITEM(x, SIDE)
 
 // Every kernel ends here. Each item's value goes into its group's slot of the ledger, on top of
 // what earlier launches left, so the host misses any item or launch that did not run.
-#define RECORD(slot, value)                                \
-    local uint parts[GROUP];                               \
-    uint group_total = (value);                            \
-    if (GROUP > 1) {                                       \
-        parts[get_local_id(0)] = group_total;              \
-        barrier(CLK_LOCAL_MEM_FENCE);                      \
-    }                                                      \
-    if (get_local_id(0) == 0) {                            \
-        for (uint part = 1; part < GROUP; part++)          \
-            group_total += parts[part];                    \
-        ledger[slot] += group_total;                       \
+#define ADDERS (GROUP < 32 ? GROUP : 32)
+#define RECORD(slot, value)                                           \
+    local uint parts[GROUP] __attribute__((aligned(16)));             \
+    const uint own = get_local_id(0);                                 \
+    uint recorded = (value);                                          \
+    if (GROUP > 1) {                                                  \
+        parts[own] = recorded;                                        \
+        barrier(CLK_LOCAL_MEM_FENCE);                                 \
+        if (own < ADDERS) {                                           \
+            for (uint part = 1; part < GROUP / ADDERS; part++)        \
+                recorded += parts[own + part * ADDERS];               \
+            parts[own] = recorded;                                    \
+        }                                                             \
+        barrier(CLK_LOCAL_MEM_FENCE);                                 \
+    }                                                                 \
+    if (own == 0) {                                                   \
+        for (uint part = 1; part < ADDERS; part++)                    \
+            recorded += parts[part];                                  \
+        ledger[slot] += recorded;                                     \
     }

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from clbench_kernels.rig import Memory, Rig, Words, WrongResultError
 
 MODULUS = 1 << 32
-TALLY_FACTOR = 0x2C9277B5
 # A product of two words has this degree in their index; nothing summed here has more.
 MAX_DEGREE = 4
 
@@ -52,30 +51,14 @@ class Ring:
     def sums(self, groups: int, first: int, rounds: int) -> Words:
         """Group g reads `rounds` tiles from tile `first + g * rounds`."""
         laps, rest = np.divmod(first + np.arange(groups + 1, dtype=np.int64) * rounds, self.tiles)
-        return np.diff(laps.astype(np.uint32) * self._before[-1] + self._before[rest])
+        before: Words = laps.astype(np.uint32) * self._before[-1] + self._before[rest]
+        return np.diff(before)
 
 
-def iterate(factor: int, addend: int, start: int, times: int) -> int:
-    """Apply x -> factor * x + addend many times, in logarithmic time."""
-    while times:
-        if times & 1:
-            start = (factor * start + addend) % MODULUS
-        factor, addend = factor * factor % MODULUS, (factor + 1) * addend % MODULUS
-        times >>= 1
-    return start
-
-
-def tally(start: int, cycle: Sequence[int], rounds: int) -> int:
-    """`TALLY` over `rounds` values that repeat `cycle`."""
-
-    def mix(total: int, values: Sequence[int]) -> int:
-        for value in values:
-            total = (total * TALLY_FACTOR + value) % MODULUS
-        return total
-
-    cycles, rest = divmod(rounds, len(cycle))
-    factor = pow(TALLY_FACTOR, len(cycle), MODULUS)
-    return mix(iterate(factor, mix(0, cycle), start, cycles), cycle[:rest])
+def cyclic_sum(cycle: Sequence[int], count: int) -> int:
+    """The sum of `count` values that repeat `cycle`."""
+    cycles, rest = divmod(count, len(cycle))
+    return cycles * sum(cycle) + sum(cycle[:rest])
 
 
 def require_equal(found: NDArray[Any], expected: NDArray[Any], what: str) -> None:

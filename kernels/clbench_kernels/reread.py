@@ -71,9 +71,9 @@ def _variant(traits: Traits, reader: Reader, size_bytes: int, x: int | None = No
 
 def _shapes(traits: Traits) -> list[tuple[int, int]]:
     """Words per load and items per group, the most likely first."""
-    if traits.is_cpu:
+    if traits.loops_over_vectors:
         return [(traits.native_words, 1)]
-    return [(4, min(traits.group, 128)), (4, min(traits.group, 64)), (1, traits.group)]
+    return [(4, min(traits.group, 128)), (1, traits.group)]
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

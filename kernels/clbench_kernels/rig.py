@@ -34,7 +34,7 @@ class Timestamps(NamedTuple):
 class Launch:
     kernel: Kernel
     groups: int
-    # Whole numbers arrive as uint.
+    # A Python int arrives as uint, a NumPy scalar as its own type.
     args: tuple[Memory | int, ...]
 
 
@@ -52,8 +52,11 @@ class Rig(Protocol):
 
     def pinned(self, words: int) -> Words: ...
 
-    def copy(self, source: Memory, target: Memory, offset_bytes: int, size_bytes: int) -> None:
-        """Copy the start of one buffer into another, at an offset."""
+    def duplicate(self, buffer: Memory, size_bytes: int) -> None:
+        """Copy a buffer's first bytes to the place right after them."""
+
+    def load(self, launch: Launch) -> None:
+        """Set a launch's arguments ahead of time."""
 
     def launch(self, launch: Launch) -> None: ...
 
@@ -65,7 +68,7 @@ class Rig(Protocol):
     def read(self, buffer: Memory, into: NDArray[Any]) -> None:
         """Wait for everything before, and read the buffer's start."""
 
-    def send(self, array: Words, buffer: Memory) -> None:
+    def send(self, array: NDArray[Any], buffer: Memory) -> None:
         """Start a copy to the device, without waiting."""
 
     def receive(self, buffer: Memory, into: Words) -> None:

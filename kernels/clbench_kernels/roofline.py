@@ -15,8 +15,8 @@ from clbench_kernels.source import Kernel, each, vector
 from clbench_kernels.traits import Traits
 
 # Steps per round, and how many times fewer loads than at first: each point doubles the intensity.
-LADDER = ((1, 1), (3, 1), (7, 1), (15, 1), (31, 1), (31, 2), (31, 4), (63, 4), (127, 4))
-# Loads per round that make the first point a quarter to a third of an operation per byte.
+LADDER = ((1, 1), (3, 1), (7, 1), (15, 1), (15, 2), (15, 4), (31, 4), (63, 4))
+# Loads per round that make the first point about a third of an operation per byte.
 GPU_LOADS, CPU_LOADS = 4, 16
 # Groups stay short, so that together they read the buffer in order and share nothing in a cache.
 GPU_ROUNDS, CPU_ROUNDS = 17, 255
@@ -26,7 +26,7 @@ class RooflineJob(ArithmeticJob):
     def __init__(self, form: Form, kernel: Kernel, tile_bytes: int, rig: Rig) -> None:
         arrays = shared_arrays(rig)
         tiles = arrays.size_bytes // tile_bytes
-        rounds = CPU_ROUNDS if rig.traits.is_cpu else GPU_ROUNDS
+        rounds = CPU_ROUNDS if rig.traits.loops_over_vectors else GPU_ROUNDS
         shape = Shape(max(tiles // rounds, 1), rounds, rounds)
         super().__init__(rig, form, kernel, shape, (arrays.buffers[0], tiles - 1))
         self._ring = rig.shared(("ring", tile_bytes), lambda: Ring(tile_bytes // 4, tiles))
@@ -43,7 +43,7 @@ def points(metric: str, traits: Traits) -> list[Variant]:
     for steps, fewer in LADDER:
         form, loads = (
             replace(base, steps=steps),
-            (CPU_LOADS if traits.is_cpu else GPU_LOADS) // fewer,
+            (CPU_LOADS if traits.loops_over_vectors else GPU_LOADS) // fewer,
         )
         kernel = form.kernel(
             {

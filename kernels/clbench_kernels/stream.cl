@@ -1,9 +1,10 @@
 // One pass over buffers larger than the caches. Each group takes one chunk of GROUP * STEPS
 // vectors. Its ledger slot gets the sum of every value it read or stored.
 #ifdef STRIDED
-#define INDEX(k) (start + item * STEPS + (k))
+// Each item owns a run of UNROLL adjacent words, and then another.
+#define INDEX(k) (start + base * GROUP + item * UNROLL + (k))
 #else
-#define INDEX(k) (start + item + (k) * GROUP)
+#define INDEX(k) (start + item + (base + (k)) * GROUP)
 #endif
 
 #ifdef STORE
@@ -32,9 +33,11 @@ KERNEL NAME(global uint *ledger, INPUTS OUTPUT, uint first, uint salt)
     const uint item = get_local_id(0), chunk = first + get_group_id(0);
     const uint start = chunk * (GROUP * STEPS);
     V sum = 0;
+#if GROUP > 1
+#pragma unroll 1
+#endif
     for (uint base = 0; base < STEPS; base += UNROLL) {
-#define VISIT_NEXT(k) VISIT(base + (k))
-        EACH_UNROLLED(VISIT_NEXT)
+        EACH_UNROLLED(VISIT)
     }
     RECORD(chunk, FOLD(sum))
 }

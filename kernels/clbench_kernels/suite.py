@@ -11,6 +11,7 @@ from clbench_kernels import (
     reread,
     roofline,
     transfer,
+    workloads,
 )
 from clbench_kernels.job import Variant
 from clbench_kernels.traits import Traits
@@ -31,6 +32,7 @@ _PLANNERS: dict[str, Callable[[str, Traits], list[Variant]]] = {
     "sweep": roofline.points,
     "bandwidth_curve": reread.curve_points,
     "latency_curve": chase.variants,
+    "workload": workloads.variants,
 }
 
 

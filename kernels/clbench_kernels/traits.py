@@ -84,14 +84,21 @@ class Traits:
         return not self.embedded or "cles_khr_int64" in self.extensions
 
     @property
+    def loops_over_vectors(self) -> bool:
+        """A CPU thread does best with one item that works on whole registers.
+
+        Mesa's CPU drivers instead spread a group's items over the lanes, as a GPU does.
+        """
+        return self.is_cpu and not any(name in self.names for name in ("llvmpipe", "softpipe"))
+
+    @property
     def native_words(self) -> int:
         """The vector of 32-bit words to move at once: a CPU's register, or a GPU's 16 bytes."""
-        return min(max(self.vector_bytes // 4, 4), 16) if self.is_cpu else 4
+        return min(max(self.vector_bytes // 4, 4), 16) if self.loops_over_vectors else 4
 
     @property
     def native_group(self) -> int:
-        """A CPU thread does best with one item that loops over whole vectors."""
-        return 1 if self.is_cpu else self.group
+        return 1 if self.loops_over_vectors else self.group
 
     def filling_groups(self, per_unit: int) -> int:
         """Groups enough to fill the device, even if it under-reports its units (clvk says 1)."""

@@ -93,10 +93,10 @@ _ALL = [
     *_group(
         "stream",
         "GB/s",
-        stream_copy="The STREAM kernel c = a, counting bytes read and written.",
-        stream_mul="The STREAM kernel b = s * c, counting bytes read and written.",
-        stream_add="The STREAM kernel c = a + b, counting bytes read and written.",
-        stream_triad="The STREAM kernel a = b + s * c, counting bytes read and written.",
+        stream_copy="The STREAM copy, c = a, on 32-bit words, counting bytes read and written.",
+        stream_mul="The STREAM scale, c = s * a, counting bytes read and written.",
+        stream_add="The STREAM add, c = a + b, counting bytes read and written.",
+        stream_triad="The STREAM triad, c = a + s * b, counting bytes read and written.",
         stream_dot="The dot product of two arrays, counting bytes read.",
     ),
     *_group(

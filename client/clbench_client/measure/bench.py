@@ -14,7 +14,7 @@ from clbench_client.measure import rules
 from clbench_client.measure.contest import Contest, Failure
 from clbench_client.measure.loop import Sampler
 from clbench_client.measure.opencl_rig import OpenCLRig
-from clbench_client.measure.programs import BUILD_THREADS, GroupTooLargeError
+from clbench_client.measure.programs import GroupTooLargeError
 from clbench_kernels.job import Variant
 from clbench_kernels.rig import UnsupportedError
 from clbench_kernels.suite import plan
@@ -23,7 +23,9 @@ from clbench_schemas.catalogue import METRICS
 from clbench_schemas.report import Device, Result
 
 # These time the host and the driver, so nothing may compile beside them.
-QUIET_GROUPS = ("transfer", "latency")
+QUIET_GROUP = "latency"
+# Enough for the compiler, the driver, the measuring loop and the progress display.
+BUILD_AHEAD_CORES = 4
 
 
 def host_free_bytes() -> int:
@@ -49,7 +51,7 @@ class Bench:
         self._rig = OpenCLRig(device, traits, beat)
         self._pace = rules.CPU if traits.is_cpu else rules.GPU
         # Compiling would take cores, power or bandwidth from a device that shares the host's.
-        spare_cores = (os.cpu_count() or 1) > BUILD_THREADS and not traits.shares_host_memory
+        spare_cores = (os.cpu_count() or 1) >= BUILD_AHEAD_CORES and not traits.shares_host_memory
         self._upcoming = list(metrics) if build_ahead and spare_cores else []
         self._plans: dict[tuple[str, Traits], list[Variant]] = {}
         self._awake = False
@@ -84,8 +86,8 @@ class Bench:
                 "its vendor code stopped the driver, and nothing else measures it"
             )
         self._build(variants)
-        if METRICS[metric].group in QUIET_GROUPS:
-            self._rig.programs.wait_for_all()
+        if METRICS[metric].group == QUIET_GROUP:
+            self._rig.programs.wait_for()
         else:
             self._build_ahead(metric)
         contest = Contest(metric, self._pace, self._start)

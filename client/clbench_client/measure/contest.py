@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import pyopencl as cl
 
 from clbench_client.measure.loop import Sampler, Samples
-from clbench_client.measure.programs import BuildError, error_name
+from clbench_client.measure.programs import BuildError
 from clbench_client.measure.rules import Pace
+from clbench_client.worker.reasons import brief
 from clbench_kernels.job import Variant
 from clbench_kernels.rig import UnsupportedError, WrongResultError
 from clbench_schemas.catalogue import METRICS
@@ -27,7 +28,7 @@ class Failure:
             return cls("unsupported", str(error))
         status: Status = "error"
         if isinstance(error, cl.Error):
-            reason = error_name(error)
+            reason = brief(error)
         elif isinstance(error, MemoryError):
             reason = "the host is out of memory"
         else:

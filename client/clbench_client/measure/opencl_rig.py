@@ -24,7 +24,8 @@ class OpenCLRig:
         self._queue = cl.CommandQueue(self._context)
         self.programs = Programs(self._context, beat)
         self._shared: dict[Hashable, object] = {}
-        self._last_launch: dict[Kernel, Launch] = {}
+        self._launched: set[Kernel] = set()
+        self._loaded: Launch | None = None
         # pyopencl waits for a copy when its event is dropped.
         self._sending: cl.Event | None = None
         self._phase = "run"
@@ -57,25 +58,30 @@ class OpenCLRig:
     def pinned(self, words: int) -> Words:
         self._beat("run")
         buffer = cl.Buffer(self._context, _FLAGS.READ_WRITE | _FLAGS.ALLOC_HOST_PTR, 4 * words)
-        access = cl.map_flags.READ | cl.map_flags.WRITE
+        access = cast(cl.map_flags, cl.map_flags.READ | cl.map_flags.WRITE)
         array, _ = cl.enqueue_map_buffer(self._queue, buffer, access, 0, (words,), np.dtype("u4"))
         return cast(Words, array)
 
-    def copy(self, source: Memory, target: Memory, offset_bytes: int, size_bytes: int) -> None:
-        buffers = cast(cl.Buffer, target), cast(cl.Buffer, source)
-        cl.enqueue_copy(self._queue, *buffers, dst_offset=offset_bytes, byte_count=size_bytes)
+    def duplicate(self, buffer: Memory, size_bytes: int) -> None:
+        both = cast(cl.Buffer, buffer)
+        cl.enqueue_copy(self._queue, both, both, dst_offset=size_bytes, byte_count=size_bytes)
 
-    def _enqueue(self, queue: cl.CommandQueue, launch: Launch) -> cl.Event:
-        kernel, group = self.programs.get(launch.kernel), launch.kernel.group
-        last = self._last_launch.get(launch.kernel)
-        if last is None:
+    def load(self, launch: Launch) -> None:
+        if launch is self._loaded:
+            return
+        self._kernel = self.programs.get(launch.kernel)
+        for index, arg in enumerate(launch.args):
+            self._kernel.set_arg(index, np.uint32(arg) if isinstance(arg, int) else cast(Any, arg))
+        self._loaded = launch
+        if launch.kernel not in self._launched:
+            self._launched.add(launch.kernel)
             # PoCL compiles a kernel at its first launch.
             self._phase = "build"
-        if last is not launch:
-            for index, arg in enumerate(launch.args):
-                kernel.set_arg(index, np.uint32(arg) if isinstance(arg, int) else cast(Any, arg))
-            self._last_launch[launch.kernel] = launch
-        return cl.enqueue_nd_range_kernel(queue, kernel, (launch.groups * group,), (group,))
+
+    def _enqueue(self, queue: cl.CommandQueue, launch: Launch) -> cl.Event:
+        self.load(launch)
+        group = launch.kernel.group
+        return cl.enqueue_nd_range_kernel(queue, self._kernel, (launch.groups * group,), (group,))
 
     def _about_to_wait(self) -> None:
         self._beat(self._phase)
@@ -101,7 +107,7 @@ class OpenCLRig:
         self._about_to_wait()
         cl.enqueue_copy(self._queue, into, cast(cl.Buffer, buffer))
 
-    def send(self, array: Words, buffer: Memory) -> None:
+    def send(self, array: NDArray[Any], buffer: Memory) -> None:
         target = cast(cl.Buffer, buffer)
         self._sending = cl.enqueue_copy(self._queue, target, array, is_blocking=False)
         self._queue.flush()
@@ -118,4 +124,4 @@ class OpenCLRig:
     def release(self) -> None:
         """Let go of everything shared, to be made again on demand."""
         self._shared.clear()
-        self._last_launch.clear()
+        self._loaded = None

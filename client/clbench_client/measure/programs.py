@@ -6,9 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import pyopencl as cl
 
+from clbench_client.worker.reasons import brief
 from clbench_kernels.source import Kernel, program_source
-
-BUILD_THREADS = 4
 
 # Some drivers log an error for a build that worked. Only the output check decides.
 warnings.filterwarnings("ignore", category=cl.CompilerWarning)
@@ -26,20 +25,12 @@ class GroupTooLargeError(Exception):
         self.limit = limit
 
 
-def error_name(error: cl.Error) -> str:
-    """The call and its status code, without the message, which may hold a log."""
-    try:
-        return f"{error.routine}: {cl.status_code.to_string(error.code, 'error %d')}"
-    except AttributeError:
-        return "an OpenCL call failed"
-
-
 class Programs:
     def __init__(self, context: cl.Context, beat: Callable[[str], None]) -> None:
         self._context, self._device, self._beat = context, context.devices[0], beat
-        self._pool = ThreadPoolExecutor(BUILD_THREADS)
-        # Each kernel's program, and whether others are in it too.
-        self._builds: dict[Kernel, tuple[Future[cl.Program], bool]] = {}
+        # One thread: drivers compile one program at a time, and this keeps them in order.
+        self._background = ThreadPoolExecutor(1)
+        self._builds: dict[Kernel, Future[cl.Program]] = {}
         self._ready: dict[Kernel, cl.Kernel] = {}
 
     def start(self, kernels: Iterable[Kernel]) -> None:
@@ -47,25 +38,30 @@ class Programs:
         new = [kernel for kernel in dict.fromkeys(kernels) if kernel not in self._builds]
         for rewrite in dict.fromkeys(kernel.rewrite for kernel in new):
             batch = [kernel for kernel in new if kernel.rewrite is rewrite]
-            build = self._pool.submit(self._build, batch)
-            self._builds.update(dict.fromkeys(batch, (build, len(batch) > 1)))
+            self._builds.update(dict.fromkeys(batch, self._background.submit(self._build, batch)))
 
-    def wait_for_all(self) -> None:
-        for build in dict.fromkeys(build for build, _ in self._builds.values()):
-            self._beat("build")
-            wait([build])
+    def wait_for(self, kernel: Kernel | None = None) -> None:
+        """Wait for one kernel's build, or all. Each build on the way gets its own deadline."""
+        for build in dict.fromkeys(self._builds.values()):
+            if not build.done():
+                self._beat("build")
+                wait([build])
+            if kernel and build is self._builds[kernel]:
+                return
 
     def get(self, kernel: Kernel) -> cl.Kernel:
         if ready := self._ready.get(kernel):
             return ready
-        self._beat("build")
         self.start([kernel])
-        build, has_company = self._builds[kernel]
-        if build.exception() and has_company:
+        self.wait_for(kernel)
+        build = self._builds[kernel]
+        if build.exception() and list(self._builds.values()).count(build) > 1:
             # The fault may be another kernel's.
-            del self._builds[kernel]
-            return self.get(kernel)
-        ready = cl.Kernel(build.result(), kernel.name)
+            self._beat("build")
+            program = self._build([kernel])
+        else:
+            program = build.result()
+        ready = cl.Kernel(program, kernel.name)
         limit = ready.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
         if limit < kernel.group:
             raise GroupTooLargeError(limit)
@@ -74,10 +70,10 @@ class Programs:
 
     def _build(self, kernels: list[Kernel]) -> cl.Program:
         try:
-            program = cl.Program(self._context, program_source(kernels)).build()
+            program: cl.Program = cl.Program(self._context, program_source(kernels)).build()
             if rewrite := kernels[0].rewrite:
                 binary = rewrite(program.binaries[0])
                 program = cl.Program(self._context, [self._device], [binary]).build()
         except cl.Error as error:
-            raise BuildError(error_name(error)) from error
+            raise BuildError(brief(error)) from error
         return program
