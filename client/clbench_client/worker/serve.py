@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from clbench_client.worker import facts, loader
 from clbench_client.worker.channel import Channel
+from clbench_client.worker.reasons import brief
 
 # A platform's index and a device's index in it.
 Place = tuple[int, int]
@@ -37,7 +38,7 @@ def list_devices(channel: Channel, driver: str | None, skip: set[int]) -> dict[P
         try:
             found = platform.get_devices()
         except cl.Error as error:
-            channel.send(problem=f"the platform {name} fails: {_brief(error)}", kind="failed")
+            channel.send(problem=f"the platform {name} fails: {brief(error)}", kind="failed")
             continue
         if not found:
             channel.send(problem=f"the platform {name} has no device", kind="empty")
@@ -74,15 +75,7 @@ def obey(channel: Channel, devices: dict[Place, cl.Device]) -> NoReturn:
         except Exception as error:
             traceback.print_exc()
             if "open" in command:
-                channel.send(problem=_brief(error))
+                channel.send(problem=brief(error))
             else:
-                failed = Result(metric=command["run"], status="error", reason=_brief(error))
+                failed = Result(metric=command["run"], status="error", reason=brief(error))
                 channel.send(result=failed.model_dump(exclude_none=True))
-
-
-def _brief(error: Exception) -> str:
-    """An error without its message, which may hold a build log or a path."""
-    if isinstance(error, cl.Error) and error.args and hasattr(error.args[0], "code"):
-        names = {code: name for name, code in vars(cl.status_code).items() if name.isupper()}
-        return f"{error.routine} returned {names.get(error.code, error.code)}"
-    return f"unexpected {type(error).__name__}"
