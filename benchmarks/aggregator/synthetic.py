@@ -7,7 +7,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from clbench_aggregator.store import reports
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.entry import prepare, uploaded
 from clbench_schemas.catalogue import METRICS, select
@@ -100,7 +99,7 @@ def fill(path: Path, count: int) -> None:
             prepare(uploaded(Report(**report(*pair, rng, spread=0)), "pattern"), database.rules)
             for pair in patterns
         ]
-        reports.add(database, entries)
+        database.add(entries)
         rng.shuffle(drawn)
         with database.cursor() as db:
             db.execute("CREATE TEMP TABLE copies (copy INTEGER, report INTEGER)")
@@ -108,16 +107,16 @@ def fill(path: Path, count: int) -> None:
                 table.append_rows(list(enumerate(map(patterns.get, drawn), len(patterns) + 1)))
             db.execute(_MULTIPLY_REPORTS)
             for start in range(0, count, SLICE):
-                db.execute(
-                    f"CREATE OR REPLACE TEMP TABLE slice AS FROM copies LIMIT {SLICE} OFFSET {start}"
-                )
+                rows = f"FROM copies LIMIT {SLICE} OFFSET {start}"
+                db.execute(f"CREATE OR REPLACE TEMP TABLE slice AS {rows}")
                 db.execute(_MULTIPLY_RESULTS)
             db.execute(_DROP_PATTERNS)
         database.refresh()
 
 
 _MULTIPLY_REPORTS = f"""
-    CREATE TEMP MACRO chance(a, b, c) AS (hash(hash(a) // 7 + b * 1000003, c) % 1000003 + 1) / 1000004;
+    CREATE TEMP MACRO chance(a, b, c) AS
+        (hash(hash(a) // 7 + b * 1000003, c) % 1000003 + 1) / 1000004;
     CREATE TEMP TABLE numbered AS
         SELECT copy, reports.*, row_number() OVER (PARTITION BY model_id ORDER BY copy) AS nth,
                md5(model || if(nth // {RUNS_OF_A_REGULAR} % 2, -(nth // {RUNS_OF_A_REGULAR}), nth))
@@ -132,10 +131,12 @@ _MULTIPLY_REPORTS = f"""
 """
 
 _MULTIPLY_RESULTS = f"""
-    INSERT INTO bodies SELECT copy, body FROM slice JOIN bodies USING (report) ORDER BY copy;
+    INSERT INTO bodies SELECT copy, body, envelope FROM slice JOIN bodies USING (report) ORDER BY copy;
     INSERT INTO results
-        SELECT copy, metric_id, if(chance(copy, metric_id, 1) < {FAILED_SHARE}, 'crashed', 'ok') AS s,
-               if(s = 'ok', value, NULL) * if(chance(copy, metric_id, 2) < {SLOW_SHARE}, 0.6, 1)
+        SELECT copy, metric_id,
+               if(chance(copy, metric_id, 1) < {FAILED_SHARE}, 'crashed', 'ok') AS s,
+               if(s = 'ok', value, NULL)
+                   * if(chance(copy, metric_id, 2) < {SLOW_SHARE}, 0.6, 1)
                    * exp({SPREAD} * sqrt(-2 * ln(chance(copy, metric_id, 3)))
                          * cos(2 * pi() * chance(copy, metric_id, 4))),
                noisy, implausible

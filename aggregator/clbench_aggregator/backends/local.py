@@ -8,6 +8,7 @@ from clbench_aggregator.listings.frame import Listing, Params
 from clbench_aggregator.store import backup, moderation, rebuild, reports
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.entry import machine_of, prepare, uploaded
+from clbench_aggregator.store.ledger import Outcome
 from clbench_aggregator.store.receipts import Receipts
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import Stored
@@ -27,10 +28,10 @@ class Local:
     def submit(self, report: Report, key: str) -> Receipt:
         entry = prepare(uploaded(report, machine_of(key)), self.database.rules)
         self.database.refresh()
-        [outcome] = reports.add(self.database, [entry])
-        outcome.check(report.report_id)
         receipts = Receipts(self.database)
         receipts.load([entry.facts.model_id])
+        [outcome] = self.database.add([entry])
+        outcome.check(report.report_id)
         return Receipt.model_validate_json(receipts.json(entry, licence=None))
 
     def withdraw(self, report_id: UUID, key: str) -> None:
@@ -42,7 +43,7 @@ class Local:
 
     def add_imports(self, items: Sequence[Stored]) -> list[bool]:
         entries = [prepare(stored, self.database.rules) for stored in items]
-        return [found is reports.Outcome.NEW for found in reports.add(self.database, entries)]
+        return [found is Outcome.NEW for found in self.database.add(entries)]
 
     def moderate(self, target: str, hidden: bool, reason: str) -> int:
         return moderation.moderate(self.database, target, hidden, reason)

@@ -26,6 +26,7 @@ class Refresher:
         # On the monotonic clock: the last change, and the moment the statistics are complete to.
         self._changed_at, self._fresh_at = 0.0, time.monotonic()
         self.stale_models = 0
+        self.receipts_ready = asyncio.Event()
         self.notify()
 
     def notify(self) -> None:
@@ -42,6 +43,12 @@ class Refresher:
                     await self._progress.wait()
 
     async def run(self) -> None:
+        try:
+            await asyncio.to_thread(self._receipts.load_commonest)
+        except Unavailable as error:
+            log.error("Receipts will lack standings at first: %s", error)
+        finally:
+            self.receipts_ready.set()
         while True:
             await self._changed.wait()
             self._changed.clear()

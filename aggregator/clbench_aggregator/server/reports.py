@@ -12,6 +12,7 @@ from clbench_aggregator.server.problems import problems
 from clbench_aggregator.server.service import Served
 from clbench_aggregator.store import reports
 from clbench_aggregator.store.entry import machine_of, prepare, uploaded
+from clbench_aggregator.store.ledger import Outcome
 from clbench_aggregator.validation import invalid
 from clbench_schemas.receipt import MIN_KEY_LENGTH, Receipt
 from clbench_schemas.report import MAX_REPORT_BYTES, Record, Report
@@ -58,8 +59,9 @@ async def upload(request: Request, service: Served) -> Response:
         outcome = await service.writer.add(entry)
     outcome.check(entry.report_id)
     service.refresher.notify()
+    await service.refresher.receipts_ready.wait()
     receipt = service.receipts.json(entry, service.database.licence)
-    return Response(receipt, 201 if outcome is reports.Outcome.NEW else 200, media_type=JSON)
+    return Response(receipt, 201 if outcome is Outcome.NEW else 200, media_type=JSON)
 
 
 def _parse(body: bytearray) -> Report:

@@ -1,5 +1,6 @@
 """Starting and stopping the server."""
 
+import gc
 import ipaddress
 import logging
 import secrets
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 DRAIN_SECONDS = 10
 # The writer needs the interpreter back after each DuckDB call; the usual 5 ms is too long.
 SWITCH_SECONDS = 0.0005
+# One report is hundreds of objects, so by Python's default nearly each would start a collection.
+COLLECT_AFTER_OBJECTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,8 @@ def serve(settings: Settings) -> None:
                 timeout_graceful_shutdown=DRAIN_SECONDS,
             )
             sys.setswitchinterval(SWITCH_SECONDS)
+            gc.freeze()
+            gc.set_threshold(COLLECT_AFTER_OBJECTS)
             _Server(config, path, handover.Server(_url(listener), token)).run([listener])
     log.info("Stopped")
 

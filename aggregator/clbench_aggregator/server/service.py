@@ -37,7 +37,7 @@ class Service:
         self.rate_limit = RateLimit(uploads_per_minute)
         self.bodies = Bodies()
         self.receipts = Receipts(database)
-        self.writer = Writer(database, self.receipts)
+        self.writer = Writer(database)
         self.refresher = Refresher(database, self.receipts)
         self.metrics = Metrics(self.writer.queue.qsize, lambda: self.refresher.stale_models)
         self._threads = ThreadPoolExecutor(QUERY_THREADS, "query")

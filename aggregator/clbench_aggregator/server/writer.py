@@ -6,18 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from clbench_aggregator.errors import Unavailable
 from clbench_aggregator.limits import MAX_QUEUED_UPLOADS
-from clbench_aggregator.store import reports
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.entry import Entry
-from clbench_aggregator.store.receipts import Receipts
-from clbench_aggregator.store.reports import Outcome
+from clbench_aggregator.store.ledger import Outcome
 
 log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, database: Database, receipts: Receipts) -> None:
-        self._database, self._receipts = database, receipts
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self.queue: asyncio.Queue[tuple[Entry, asyncio.Future[Outcome]]] = asyncio.Queue(
             MAX_QUEUED_UPLOADS
         )
@@ -48,8 +46,7 @@ class Writer:
 
     def _store(self, entries: list[Entry]) -> list[Outcome | Unavailable]:
         try:
-            self._receipts.ensure(entry.facts.model_id for entry in entries)
-            return [*reports.add(self._database, entries)]
+            return [*self._database.add(entries)]
         except Unavailable as error:
             return [Unavailable(str(error)) for _ in entries]
         except Exception:

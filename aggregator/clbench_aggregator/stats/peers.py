@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clbench_aggregator.stats.groups import Groups, Matrix, Sorted
 from clbench_aggregator.stats.rules import DEVIATIONS, GREATEST_FACTOR, LEAST_FACTOR, PEER_MACHINES
@@ -45,7 +46,7 @@ class Judged:
         """A column for each group of `runs.cohorts.ballots`: one machine on one driver version."""
         return self.runs.cohorts.votes(self.counted.values)
 
-    def _ranges(self) -> tuple[Range, Range, Matrix]:
+    def _ranges(self) -> tuple[Range, Range, NDArray[np.bool_]]:
         votes, centre, factor = _spread(self.runs.cohorts, self.measured.values)
         pool_votes, pool_centre, pool_factor = _spread(self.runs.pools, self.measured.values)
         # The pool's range stretches over every driver version that has a range of its own.

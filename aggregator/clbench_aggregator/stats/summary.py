@@ -16,7 +16,9 @@ SUMMARY_SQL = """
     make_timestamp(last_us::BIGINT) AS last_measured"""
 
 
-def summary(runs: Runs, level: Level, figures: Figures, votes: Matrix, **more: Matrix) -> Columns:
+def summary(
+    runs: Runs, level: Level, figures: Figures, votes: Matrix, **more: NDArray[Any]
+) -> Columns:
     """A row for each group and metric that has a result, counted or flagged."""
     ordered = level.groups.sort(votes)
     counted = figures.values == figures.values

@@ -2,16 +2,18 @@
 
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
-from clbench_aggregator.errors import Invalid, Unavailable
+from clbench_aggregator.errors import AggregatorError, Invalid, Unavailable
 from clbench_aggregator.identity import Rules, load_rules
 from clbench_aggregator.limits import MEMORY_MB
 from clbench_aggregator.store import refresh
+from clbench_aggregator.store.entry import Entry
+from clbench_aggregator.store.ledger import Ledger, Outcome
 from clbench_aggregator.store.migrate import migrate, number_metrics
 from clbench_aggregator.store.sql import Cursor, column, setting, transaction
 
@@ -40,7 +42,8 @@ class Database:
         self._refreshing = threading.Lock()
         self._opening = threading.Lock()
         self._root: Cursor | None = None
-        self._tally: Tally | None = None
+        self._ledger: Ledger | None = None
+        self._unindexed = False
         self._connection()
 
     def _connection(self) -> Cursor:
@@ -62,13 +65,15 @@ class Database:
             self.rules_text = setting(root, "rules") or ""
             self.licence = setting(root, "licence") or DEFAULT_LICENCE
             refresh.prepare_tables(root)
+            last = column(root, "SELECT coalesce(max(report), 0) FROM reports")
+            self._unindexed = bool(column(root, "SELECT 1 FROM bodies WHERE report > ?", last))
         except (duckdb.Error, Invalid) as error:
             root.execute("PRAGMA disable_checkpoint_on_shutdown")
             root.close()
             if isinstance(error, Invalid):
                 raise
             raise Unavailable(f"Cannot open {self.path}: {error}") from error
-        self._tally = None
+        self._ledger = None
         return root
 
     @property
@@ -76,12 +81,11 @@ class Database:
         return load_rules(self.rules_text)
 
     @contextmanager
-    def cursor(self) -> Iterator[Cursor]:
-        """A cursor for this thread. Faults of the disk or of memory become `Unavailable`."""
+    def _translating(self) -> Iterator[Cursor]:
+        """Faults of the disk or of memory become `Unavailable`."""
         root = self._connection()
         try:
-            with root.cursor() as db:
-                yield db
+            yield root
         except (duckdb.FatalException, duckdb.InternalException) as error:
             self._abandon(root)
             log.error("The database must be opened again: %s", error)
@@ -91,6 +95,18 @@ class Database:
             raise Unavailable(f"The database could not finish: {_cause(error)}.") from error
 
     @contextmanager
+    def cursor(self) -> Iterator[Cursor]:
+        """A cursor for this thread, which sees every report committed so far."""
+        self._connection()
+        if self._unindexed:
+            # A full disk must not stop anyone reading what was there before.
+            with suppress(Unavailable), self._keeping() as ledger:
+                ledger.index()
+                self._unindexed = False
+        with self._translating() as root, root.cursor() as db:
+            yield db
+
+    @contextmanager
     def reading(self) -> Iterator[Cursor]:
         """A cursor whose queries all see the same moment."""
         with self.cursor() as db:
@@ -98,14 +114,34 @@ class Database:
             yield db
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[Cursor, "Tally"]]:
+    def _keeping(self) -> Iterator[Ledger]:
+        with self._writing, self._translating() as root:
+            if self._ledger is None:
+                self._ledger = Ledger(root.cursor(), self.metric_ids, self.rules)
+            try:
+                yield self._ledger
+            except AggregatorError:
+                raise
+            except BaseException:
+                # It may be ahead of the file.
+                self._ledger, self._unindexed = None, True
+                raise
+
+    def add(self, entries: Sequence[Entry]) -> list[Outcome]:
+        """Store those that are new. They are on disk when this returns."""
+        with self._keeping() as ledger:
+            outcomes = ledger.add(entries)
+            self._unindexed = self.written = True
+        return outcomes
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[Cursor, Ledger]]:
         """The one transaction that may change reports. It is on disk when the block ends."""
-        with self._writing, self.cursor() as db:
-            tally, self._tally = self._tally or Tally(db), None
-            with transaction(db):
-                yield db, tally
-            # A failed transaction leaves the tally ahead of the file, so it is read again.
-            self._tally, self.written = tally, True
+        with self._keeping() as ledger:
+            ledger.index()
+            with transaction(ledger.db):
+                yield ledger.db, ledger
+            self.written = True
 
     def refresh(self, budget: int | None = None) -> refresh.Refreshed:
         """Bring the derived tables up to date, or spend about `budget` reports on doing so."""
@@ -130,15 +166,6 @@ class Database:
         with self._writing, self._refreshing:
             if self._root is not None:
                 self._abandon(self._root)
-
-
-class Tally:
-    """What the writer remembers, so that an upload needs no query."""
-
-    def __init__(self, db: Cursor) -> None:
-        self.last_report: int = column(db, "SELECT coalesce(max(report), 0) FROM reports")[0]
-        self.devices: set[int] = set(column(db, "SELECT device_id FROM devices"))
-        self.hidden: set[str] = set(column(db, "SELECT target FROM hidden_targets"))
 
 
 def _cause(error: duckdb.Error) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from hashlib import sha256
@@ -67,8 +66,7 @@ class Figure(NamedTuple):
     implausible: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     report_id: UUID
     facts: Facts
     figures: list[Figure]

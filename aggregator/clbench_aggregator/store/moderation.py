@@ -17,8 +17,8 @@ def moderate(database: "Database", target: str, hidden: bool, reason: str) -> in
     if not reason.strip():
         raise Invalid("reason: say why, for the log.")
     named = {"target": target.strip().lower()}
-    with database.writing() as (db, tally):
-        known = named["target"] in tally.hidden
+    with database.writing() as (db, ledger):
+        known = named["target"] in ledger.hidden
         if not known and not column(db, f"SELECT 1 FROM reports WHERE {_NAMED} LIMIT 1", named):
             raise NotFound(f"There is no report or machine {target}.")
         db.execute(
@@ -27,7 +27,7 @@ def moderate(database: "Database", target: str, hidden: bool, reason: str) -> in
                FROM moderation""",
             named | {"hidden": hidden, "reason": reason},
         )
-        tally.hidden = set(column(db, "FROM hidden_targets"))
+        ledger.hidden = set(column(db, "FROM hidden_targets"))
         changed: int = column(
             db,
             f"""UPDATE reports SET hidden = NOT hidden, revision = revision + 1

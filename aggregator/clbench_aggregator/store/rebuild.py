@@ -6,7 +6,8 @@ from clbench_aggregator.errors import Invalid
 from clbench_aggregator.identity import RulesError, load_rules
 from clbench_aggregator.store import reports
 from clbench_aggregator.store.entry import Entry, Facts, prepare
-from clbench_aggregator.store.sql import Cursor, column, put_setting
+from clbench_aggregator.store.ledger import Ledger
+from clbench_aggregator.store.sql import column, put_setting
 
 if TYPE_CHECKING:
     from clbench_aggregator.store.database import Database
@@ -38,8 +39,8 @@ def rebuild(database: "Database", rules_text: str | None) -> int:
             last = column(db, "SELECT coalesce(max(report), 0) FROM reports")[0]
         entries = {number: prepare(stored, database.rules) for number, stored in batch}
         if entries:
-            with database.writing() as (db, _):
-                changed += _replace(db, database.metric_ids, entries)
+            with database.writing() as (_, ledger):
+                changed += _replace(ledger, entries)
         done += BATCH_REPORTS
         if done >= last:
             break
@@ -47,8 +48,8 @@ def rebuild(database: "Database", rules_text: str | None) -> int:
     return changed
 
 
-def _replace(db: Cursor, metric_ids: dict[str, int], entries: dict[int, Entry]) -> int:
-    span = [min(entries), max(entries)]
+def _replace(ledger: Ledger, entries: dict[int, Entry]) -> int:
+    db, span = ledger.db, [min(entries), max(entries)]
     facts = db.execute(
         f"""SELECT report, revision, {", ".join(_DERIVED)} FROM reports
             WHERE report BETWEEN ? AND ? AND machine IS NOT NULL""",
@@ -73,5 +74,5 @@ def _replace(db: Cursor, metric_ids: dict[str, int], entries: dict[int, Entry]) 
             table.append_rows(changed)
         numbers = [row[0] for row in changed]
         db.execute("DELETE FROM results WHERE report IN (SELECT unnest(?))", [numbers])
-        reports.append_results(db, metric_ids, ((number, entries[number]) for number in numbers))
+        ledger.append_results((number, entries[number]) for number in numbers)
     return len(changed)

@@ -4,126 +4,156 @@ The figures are kept in memory for each model, so that an upload costs no query.
 other machines as of the last refresh.
 """
 
-import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from clbench_aggregator.stats.groups import Matrix
 from clbench_aggregator.stats.rules import ESTABLISHED_MACHINES, outlier_reason
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.entry import Entry
+from clbench_aggregator.store.sql import Cursor, column
 from clbench_aggregator.stored import CHECKED_SOURCE
 from clbench_schemas.catalogue import METRICS
 
-# Another driver is named when its lower quartile beats this driver's upper one by this factor.
+# Another driver is named when its worse quartile beats this driver's better one by this factor.
 FASTER_FACTOR = 1.1
-# Cohorts and pools in memory, at about 2 KB each. Past this they are loaded again on demand.
-MAX_GROUPS = 60_000
+# Pools and cohorts in memory, at about 2 KB each. The models that changed longest ago make room.
+MAX_GROUPS = 30_000
+# Models read by one query.
+LOAD_MODELS = 500
 
-_WANTED = f"""pool_id IN (SELECT pool_id FROM derived.pools WHERE source = '{CHECKED_SOURCE}'
-                          AND model_id IN (SELECT unnest($models::BIGINT[])))"""
+_POOLS = f"""SELECT pool_id FROM derived.pools SEMI JOIN wanted USING (model_id)
+             WHERE source = '{CHECKED_SOURCE}'"""
+_FIGURES = "median, machines, q1, q3, expected_low, expected_high, peers"
+# A small cohort that is judged by its pool's range is known by its pool.
+_GROUPS = f"""
+    SELECT model_id, id, metric_id,
+           coalesce(COLUMNS(* EXCLUDE (model_id, id, metric_id))::DOUBLE, 'nan')
+    FROM (SELECT model_id, pool_id AS id, metric_id, {_FIGURES}, false AS own
+          FROM derived.pool_stats WHERE pool_id IN ({_POOLS})
+          UNION ALL
+          SELECT model_id, cohort_id, metric_id, {_FIGURES}, own
+          FROM derived.cohort_stats WHERE pool_id IN ({_POOLS})
+          AND (machines >= {ESTABLISHED_MACHINES} OR peers IS NOT NULL))"""
+_DRIVERS = f"""
+    SELECT cohort_id, concat_ws(' ', driver_stack, driver_version)
+    FROM derived.cohorts JOIN derived.pools USING (pool_id) WHERE pool_id IN ({_POOLS})"""
 
 
 class Model(NamedTuple):
-    # By pool, then metric: the median and the number of machines.
-    standings: dict[int, dict[str, tuple[float, int]]]
-    # By pool or cohort, a row for each metric: its better quartile, and the expected range's
-    # low, high, peers and whether they are the cohort's own. Unknown is NaN.
-    groups: dict[int, NDArray[np.float32]]
-    # By metric, of the fastest established driver: its name, median and worse quartile.
-    fastest: dict[str, tuple[str, float, float]]
+    """Arrays have an entry for each metric, and NaN for what is unknown."""
 
-
-_UNKNOWN = Model({}, {}, {})
+    # The median and the number of machines.
+    pools: dict[int, Matrix]
+    # By pool or cohort: the better quartile, the expected range, its peers, and `own`.
+    groups: dict[int, Any]
+    # Of the fastest established cohort: its name, median and worse quartile.
+    fastest: tuple[list[str], Matrix]
 
 
 class Receipts:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._models: dict[int, Model] = {}
-        self._loading = threading.Lock()
+        self._by_age: dict[int, int] = {}
+        self._lower_is_better = np.zeros(len(database.metric_ids), bool)
+        for metric in METRICS.values():
+            self._lower_is_better[database.metric_ids[metric.name]] = metric.lower_is_better
 
-    def ensure(self, model_ids: Iterable[int]) -> None:
-        if missing := {model_id for model_id in model_ids if model_id not in self._models}:
-            self.load(missing)
-
-    def load(self, model_ids: Iterable[int]) -> None:
-        models = {model_id: Model({}, {}, {}) for model_id in model_ids}
-        wanted = {"models": list(models)}
+    def load_commonest(self) -> None:
         with self._database.reading() as db:
-            for model_id, pool_id, metrics, medians, machines in db.execute(
-                f"""SELECT model_id, pool_id, list(metric), list(median), list(machines)
-                    FROM derived.pool_stats JOIN metrics USING (metric_id)
-                    WHERE {_WANTED} AND machines > 0 GROUP BY ALL""",
-                wanted,
-            ).fetchall():
-                figures = zip(medians, machines, strict=True)
-                models[model_id].standings[pool_id] = dict(zip(metrics, figures, strict=True))
-            for model_id, metric, *fastest in db.execute(
-                f"""SELECT model_id, metric, concat_ws(' ', driver_stack, driver_version), median,
-                           if(lower_is_better, q3, q1)
-                    FROM derived.cohort_stats JOIN metrics USING (metric_id)
-                    JOIN derived.cohorts USING (model_id, pool_id, cohort_id)
-                    JOIN derived.pools USING (model_id, pool_id)
-                    WHERE {_WANTED} AND machines >= {ESTABLISHED_MACHINES}
-                    QUALIFY row_number() OVER (PARTITION BY model_id, metric
-                        ORDER BY if(lower_is_better, median, -median), cohort_id) = 1""",
-                wanted,
-            ).fetchall():
-                models[model_id].fastest[metric] = tuple(fastest)
-            columns = db.execute(
-                f"""SELECT model_id, id, metric_id, if(lower_is_better, q1, q3)::FLOAT,
-                           expected_low::FLOAT, expected_high::FLOAT, peers::FLOAT, own::FLOAT
-                    FROM (SELECT *, cohort_id AS id FROM derived.cohort_stats UNION ALL BY NAME
-                          SELECT *, pool_id AS id, false AS own FROM derived.pool_stats)
-                    JOIN metrics USING (metric_id) WHERE {_WANTED}""",
-                wanted,
-            ).fetchnumpy()
-        owners, ids, metric_ids, *values = columns.values()
+            ranked = column(db, "SELECT model_id FROM derived.models ORDER BY reports")
+        self.load(ranked[-MAX_GROUPS:])
+
+    def load(self, model_ids: Sequence[int]) -> None:
+        """Read these models' figures again. One thread at a time may call this."""
+        for start in range(0, len(model_ids), LOAD_MODELS):
+            wanted = model_ids[start : start + LOAD_MODELS]
+            with self._database.reading() as db:
+                found = self._read(db, wanted)
+            self._models.update(found)
+            for model_id in wanted:
+                self._by_age.pop(model_id, None)
+                if model_id in found:
+                    self._by_age[model_id] = len(found[model_id].groups)
+                else:
+                    self._models.pop(model_id, None)
+            excess = sum(self._by_age.values()) - MAX_GROUPS
+            while excess > 0:
+                oldest = next(iter(self._by_age))
+                excess -= self._by_age.pop(oldest)
+                del self._models[oldest]
+
+    def _read(self, db: Cursor, model_ids: Sequence[int]) -> dict[int, Model]:
+        db.register("wanted", {"model_id": np.array(model_ids, np.int64)})
+        drivers = dict(db.execute(_DRIVERS).fetchall())
+        owners, ids, metric_ids, *columns = db.execute(_GROUPS).fetchnumpy().values()
         groups, first, group_of = np.unique(ids, return_index=True, return_inverse=True)
-        table = np.full((len(groups), len(self._database.metric_ids), 5), np.nan, np.float32)
-        table[group_of, metric_ids] = np.column_stack([np.ma.filled(v, np.nan) for v in values])
-        for owner, group, rows in zip(owners[first].tolist(), groups.tolist(), table, strict=True):
-            models[owner].groups[group] = rows.copy()
-        with self._loading:
-            if sum(len(model.groups) + 1 for model in self._models.values()) > MAX_GROUPS:
-                self._models = {}
-            self._models.update(models)
+        table = np.full((len(columns), len(groups), len(self._lower_is_better)), np.nan)
+        table[:, group_of, metric_ids] = columns
+        median, machines, q1, q3, *expected = table
+        better, worse = np.where(self._lower_is_better, [q1, q3], [q3, q1])
+        judging = np.stack([better, *expected], axis=1, dtype=np.float32)
+        names = np.array([drivers.get(group, "") for group in groups.tolist()], object)
+        established = (machines >= ESTABLISHED_MACHINES) & (names != "")[:, None]
+        speed = np.where(established, np.where(self._lower_is_better, 1 / median, median), 0)
+        worse[~established] = np.nan
+        members: dict[int, list[int]] = {}
+        for row, owner in enumerate(owners[first].tolist()):
+            members.setdefault(owner, []).append(row)
+        metrics, models = np.arange(table.shape[2]), {}
+        for owner, rows in members.items():
+            best = np.take(rows, speed[rows].argmax(axis=0))
+            models[owner] = Model(
+                {int(groups[row]): table[:2, row].copy() for row in rows if not names[row]},
+                dict(zip(groups[rows].tolist(), judging[rows], strict=True)),
+                (names[best].tolist(), np.array([median[best, metrics], worse[best, metrics]])),
+            )
+        return models
 
     def json(self, entry: Entry, licence: str | None) -> bytes:
-        """A `Receipt`. Building the model itself would double the cost of an upload."""
-        facts, metric_ids = entry.facts, self._database.metric_ids
-        model = _UNKNOWN if facts.set_aside else self._models.get(facts.model_id, _UNKNOWN)
-        peers = model.standings.get(facts.pool_id, {})
-        group = model.groups.get(facts.cohort_id, model.groups.get(facts.pool_id))
-        rows = None if group is None else group.tolist()
-        standings: list[dict[str, Any]] = []
-        flags = []
-        for metric, _, value, _, implausible in entry.figures:
-            if implausible:
-                flags.append({"metric": metric, "flag": "implausible", "reason": implausible})
-            if value is None or rows is None or metric not in peers:
-                continue
-            better_quartile, low, high, count, own = rows[metric_ids[metric]]
-            if not implausible and (value < low or value > high):
-                reason = outlier_reason(metric, value, low, high, int(count), bool(own))
-                flags.append({"metric": metric, "flag": "outlier", "reason": reason})
-            median, machines = peers[metric]
-            standings.append({"metric": metric, "median": median, "machines": machines})
-            if fastest := model.fastest.get(metric):
-                gain = fastest[2] / better_quartile
-                if (1 / gain if METRICS[metric].lower_is_better else gain) > FASTER_FACTOR:
-                    standings[-1] |= {"faster_driver": fastest[0], "faster_median": fastest[1]}
+        """A `Receipt`, without the cost of building the model."""
+        flags = [
+            {"metric": figure.metric, "flag": "implausible", "reason": figure.implausible}
+            for figure in entry.figures
+            if figure.implausible
+        ]
+        model = None if entry.facts.set_aside else self._models.get(entry.facts.model_id)
+        has_peers = model and entry.facts.pool_id in model.pools
         return to_json(
             {
                 "report_id": entry.report_id,
-                "model": facts.model,
+                "model": entry.facts.model,
                 "page": f"/reports/{entry.report_id}",
-                "standings": standings,
+                "standings": self._standings(entry, model, flags) if model and has_peers else [],
                 "flags": flags,
                 "licence": licence,
             }
         )
+
+    def _standings(
+        self, entry: Entry, model: Model, flags: list[dict[str, Any]]
+    ) -> list[dict[str, Any]]:
+        """Adds the outliers to `flags`."""
+        pool = model.groups[entry.facts.pool_id]
+        cohort = model.groups.get(entry.facts.cohort_id, pool)
+        better, low, high, peers, own = np.where(cohort == cohort, cohort, pool).tolist()
+        medians, machines = model.pools[entry.facts.pool_id].tolist()
+        names, (fastest_medians, fastest_worse) = model.fastest[0], model.fastest[1].tolist()
+        numbers, standings = self._database.metric_ids, []
+        for metric, _, value, _, implausible in entry.figures:
+            n = numbers[metric]
+            if value is None or not machines[n] > 0:
+                continue
+            if (value < low[n] or value > high[n]) and not implausible:
+                reason = outlier_reason(metric, value, low[n], high[n], int(peers[n]), bool(own[n]))
+                flags.append({"metric": metric, "flag": "outlier", "reason": reason})
+            standing = {"metric": metric, "median": medians[n], "machines": int(machines[n])}
+            gain = fastest_worse[n] / better[n]
+            if (1 / gain if METRICS[metric].lower_is_better else gain) > FASTER_FACTOR:
+                standing |= {"faster_driver": names[n], "faster_median": fastest_medians[n]}
+            standings.append(standing)
+        return standings

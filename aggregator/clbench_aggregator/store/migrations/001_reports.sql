@@ -45,8 +45,9 @@ CREATE TABLE reports (
 
 CREATE VIEW visible_reports AS SELECT * FROM reports WHERE NOT hidden;
 
--- The record without its id and its device: JSON, compressed with zlib.
-CREATE TABLE bodies (report INTEGER NOT NULL, body BLOB NOT NULL);
+-- The record without its id and its device: JSON, compressed with zlib. The envelope is JSON
+-- too, and holds what else is needed to make the row in `reports`, which is written later.
+CREATE TABLE bodies (report INTEGER NOT NULL, body BLOB NOT NULL, envelope VARCHAR);
 
 -- Each distinct device once, as JSON.
 CREATE TABLE devices (device_id BIGINT NOT NULL, description VARCHAR NOT NULL);
