@@ -8,6 +8,7 @@ Inputs are the tests' samples, or the files under --corpus, with their figures v
 """
 
 import argparse
+import json
 import random
 import re
 import subprocess
@@ -18,6 +19,8 @@ from tempfile import TemporaryDirectory
 
 from clbench_aggregator.importers import Batch, read
 from tests.importers.samples import SAMPLES
+from tests.importers.test_export import table
+from tests.reports import report
 
 # No sample takes a hundredth of this.
 STALL_SECONDS = 1.0
@@ -121,7 +124,8 @@ def main() -> None:
         paths = sorted(path for path in options.corpus.glob("*/**/*") if path.is_file())
         texts = [path.read_text("utf-8") for path in paths]
     if options.fuzz:
-        fuzz(texts, options.fuzz, options.seed)
+        own = [json.dumps([report()]), table({}, {"metric": "fp64", "measured_at": "1/25/27 3:00"})]
+        fuzz(texts + own * 2, options.fuzz, options.seed)
     elif options.growth:
         growth()
     else:

@@ -63,6 +63,12 @@ def test_a_dry_run_lists_and_flags_but_makes_no_database(run, tmp_path):
     assert not (tmp_path / "test.duckdb").exists()
 
 
+def test_the_listing_follows_the_operators_aliases(run, tmp_path):
+    run(a=samples.CLPEAK)
+    connect(tmp_path / "test.duckdb").rebuild('[alias]\n"GeForce RTX 3060" = "GA106"')
+    assert run()[1][0]["model"] == "GA106"
+
+
 def test_through_a_server(run, server, monkeypatch):  # noqa: F811
     text = samples.CLPEAK.replace("RTX 3060", "RTX 3060 Imported")
     status, _, err = run("--server", server.url, a=text)

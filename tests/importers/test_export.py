@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from clbench_aggregator import connect
 from clbench_aggregator.importers import read
-from tests.importers.samples import notes, rows
+from tests.importers.samples import SAMPLES, notes, rows
+from tests.reports import report
+from tests.servers import clbench, stored  # noqa: F401
 
 HEADER = (
     "report_id,machine,source,measured_at,vendor,model,device_name,device_type,driver_stack,"
@@ -118,3 +121,55 @@ def test_what_cannot_be_known_is_named_and_never_guessed(change, cause):
     for entry in entries(text):
         record = entry.record
         assert not (record.results and record.measured_at and record.device.driver_version)
+
+
+def saved_again(text):
+    """As a German spreadsheet saves it."""
+    table = list(csv.DictReader(io.StringIO(text)))
+    for row in table:
+        row["value"] = row["value"].replace(".", ",")
+        if row["measured_at"]:
+            row["measured_at"] = f"{datetime.fromisoformat(row['measured_at']):%d.%m.%Y %H:%M}"
+    saved = io.StringIO()
+    writer = csv.DictWriter(saved, table[0], delimiter=";")
+    writer.writeheader()
+    writer.writerows(table)
+    return saved.getvalue()
+
+
+def test_the_round_trip_through_the_real_commands(clbench, tmp_path):  # noqa: F811
+    def run(*arguments, db):
+        return clbench(*arguments, "--db", tmp_path / db)
+
+    def exported(db):
+        found = csv.DictReader(io.StringIO(run("export", "-", db=db)[1]))
+        kept = [key for key in found.fieldnames if key not in ("machine", "source", "licence")]
+        return {(row["report_id"], row["metric"]): {key: row[key] for key in kept} for row in found}
+
+    values = {"fp32": 1234.5, "launch_latency": 5.125, "fp16": "unsupported"}
+    uploads = [report(values), report(values, {"name": '=A1; "µ"'})]
+    connect(tmp_path / "first").add_imports(map(stored, uploads, (1, 2)))
+    (tmp_path / "pastes").write_text("\n".join(text for text, _ in SAMPLES.values()), "utf-8")
+    run("import", tmp_path / "pastes", "--origin", "A forum", db="first")
+    written, saved = tmp_path / "written.csv", tmp_path / "saved.csv"
+    run("export", written, db="first")
+    saved.write_text(saved_again(written.read_text("utf-8-sig")), "cp1252", newline="")
+    before = exported("first")
+    count = len({report_id for report_id, _ in before})
+
+    for file in (written, saved):
+        assert (
+            run("import", file, db="first")[2] == f"0 stored, {count} known, 0 skipped, 0 failed\n"
+        )
+        assert run("import", file, db=file.stem)[2].startswith(f"{count} stored")
+        assert exported(file.stem) == {k: v for k, v in before.items() if "roofline" not in k[1]}
+        sources = {row["source"] for row in connect(tmp_path / file.stem).leaderboard()}
+        assert "clbench-import" in sources
+        assert "clbench" not in sources
+    assert exported("first") == before
+
+    for option in ("--wide", "--samples"):
+        other = tmp_path / f"other{option}.csv"
+        run("export", other, option, db="first")
+        status, _, err = run("import", other, db="first")
+        assert (status, "without --wide or --samples" in err) == (1, True)

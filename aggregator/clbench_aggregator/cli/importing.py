@@ -47,6 +47,7 @@ def import_(
     report files and CSV exports, of up to 64 MiB a file. Exits with 1 if any file failed.
     """
     from clbench_aggregator.cli.output import print_rows
+    from clbench_aggregator.identity import load_rules
     from clbench_aggregator.importers import COLUMNS, Batch, read_paths
     from clbench_schemas.report import MAX_TEXT
 
@@ -55,10 +56,13 @@ def import_(
     connection = open_connection(db, server)
     batch = Batch(read_paths(paths))
     _print_notes(batch)
-    if not dry_run:
-        batch.store(connection.add_imports, origin)
+    rules = ""
+    if not dry_run and batch.counts()["new"]:
+        with connection:
+            batch.store(connection.add_imports, origin)
+            rules = connection.rules()
 
-    rows = batch.rows()
+    rows = batch.rows(load_rules(rules))
     if form in (Format.JSON, Format.CSV):
         print_rows(rows, form, COLUMNS)
     elif rows:

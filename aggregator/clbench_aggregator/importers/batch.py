@@ -52,7 +52,7 @@ def _stored(entry: Entry, origin: str | None) -> Stored:
         source=entry.block.tool,
         tool_version=entry.block.tool_version,
         machine=entry.machine,
-        origin=origin,
+        origin=origin or entry.block.origin,
         record=entry.record,
     )
 

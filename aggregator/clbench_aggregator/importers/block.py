@@ -42,9 +42,10 @@ class Block:
     empty_because: str | None = None
     # Why it cannot be read.
     failure: str | None = None
-    # Our own formats come with a whole record, and an export with its machine.
+    # Our own formats come with a whole record, and an export with its machine and credit.
     record: Record | None = None
     machine: str | None = None
+    origin: str | None = None
 
     @classmethod
     def at(cls, paste: Paste, offset: int, tool: str, **fields: Any) -> "Block":

@@ -25,7 +25,7 @@ _VERSION_AS_DATE = re.compile(
 
 def unescape(cell: str) -> str:
     """Remove the apostrophe that keeps a cell from being taken as a formula."""
-    return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
+    return cell[1:] if re.match(r"'\s*+[-=+@]", cell) else cell
 
 
 def restore_version(cell: str, stack: str) -> str:

@@ -28,6 +28,7 @@ _DEVICE_COLUMNS = {
     "model": "exported_model",
     "driver_stack": "exported_stack",
 }
+_HOST_COLUMNS = {"os": "os", "arch": "arch", "kernel_version": "os_version"}
 _OF_RESULT = ("metric", "unit", "value", "status")
 
 Row = dict[str, str]
@@ -37,13 +38,20 @@ def find(paste: Paste) -> Table | None:
     """The export's table, if the file is one."""
     for found in _ID_COLUMN.finditer(paste.text, 0, _HEADER_WITHIN):
         table = Table(paste, found.start())
-        if set(NEEDED) <= set(table.columns):
+        if "report_id" in table.columns and {"metric", "machine"} & set(table.columns):
             return table
     return None
 
 
 def parse(table: Table) -> Iterator[Block]:
     paste = table.paste
+    if "sample" in table.columns or not set(NEEDED) <= set(table.columns):
+        failure = (
+            f"an export needs the columns {', '.join(NEEDED)} and one row for each result; "
+            "export it without --wide or --samples"
+        )
+        yield Block.at(paste, table.start, OWN_SOURCE, failure=failure)
+        return
     reports: dict[UUID, list[tuple[int, Row]]] = {}
     for at, row in table:
         identifier = row.get("report_id", "")
@@ -78,7 +86,7 @@ def _block(
     at, first = rows[0][0], {column: unescape(cell) for column, cell in rows[0][1].items()}
     source = first.get("source", "").lower()
     block = Block.at(paste, at, source if source in TOOLS else OWN_SOURCE)
-    block.machine = first.get("machine")
+    block.machine, block.origin = first.get("machine"), first.get("origin", "")[:MAX_TEXT] or None
     block.tool_version = first.get("tool_version", "").replace(",", ".")[:MAX_TEXT] or None
     device: dict[str, Any] = {
         field: first.get(column) or None for column, field in _DEVICE_COLUMNS.items()
@@ -115,7 +123,7 @@ def _block(
             {
                 "report_id": report_id,
                 "measured_at": measured_at,
-                "host": {"os": first.get("os") or None},
+                "host": {field: first.get(name) or None for name, field in _HOST_COLUMNS.items()},
                 "device": {field: value for field, value in device.items() if value},
                 "results": list(results.values()),
             }
