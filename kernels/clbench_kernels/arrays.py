@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from clbench_kernels.passes import B_SALT, BLOCK_BYTES, READ, WRITE, Pass, block_sums
-from clbench_kernels.proof import Ledger, require_equal
+from clbench_kernels.passes import B_SALT, BLOCK_BYTES, READ, WRITE, Pass
+from clbench_kernels.proof import Ledger
 from clbench_kernels.rig import Memory, Rig, Words
 from clbench_kernels.source import Kernel
 from clbench_kernels.traits import MIB, Traits, floor_power_of_two
@@ -103,16 +103,13 @@ class Arrays:
             self._write(buffer, span, salt)
         self._scratch.wait()
 
-    def require_content(self, buffer: Memory, expected: Words) -> None:
+    def sums(self, buffer: Memory, blocks: int) -> Words:
         """Sum the first blocks on the device, which is far quicker than fetching them."""
-        ledger = Ledger(self._rig, len(expected))
-        for span in self.spans(len(expected)):
+        ledger = Ledger(self._rig, blocks)
+        for span in self.spans(blocks):
             buffers = (buffer, self._unused, self._unused)
             self._rig.launch(self._reader.launch(ledger.buffer, buffers, span))
-        require_equal(ledger.totals(), expected, "stored blocks")
-
-    def require_words(self, buffer: Memory, blocks: int, salt: int) -> None:
-        self.require_content(buffer, block_sums(WRITE, self.blocks, salt)[:blocks])
+        return ledger.totals()
 
 
 def shared_arrays(rig: Rig) -> Arrays:

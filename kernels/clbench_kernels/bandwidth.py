@@ -24,6 +24,8 @@ OPERATIONS = {
     "stream_triad": passes.TRIAD,
     "stream_dot": passes.DOT,
 }
+# One launch may go round the buffer, which spares the gaps between several.
+MAX_LAPS, MAX_LAUNCH_BLOCKS = 32, 6 << 16
 PIXEL_WORDS = 4
 MAX_IMAGE_BYTES = 1024 * MIB
 
@@ -32,9 +34,11 @@ class PassJob(KernelJob):
     """Each launch goes on where the last ended, so it never finds its data in a cache."""
 
     def __init__(self, rig: Rig, form: Pass, buffers: tuple[Memory, ...], blocks: int) -> None:
-        super().__init__(rig, blocks * form.groups_per_block)
+        self.max_size = min(MAX_LAPS * blocks, MAX_LAUNCH_BLOCKS)
+        # Every lap of a launch has slots of its own, so that no two groups share one.
+        self._places = blocks + self.max_size
+        super().__init__(rig, self._places * form.groups_per_block)
         self._form, self._buffers, self._blocks = form, buffers, blocks
-        self._next = 0
         self._spans: list[tuple[range, int]] = []
         self.size_bytes = blocks * BLOCK_BYTES
 
@@ -42,30 +46,27 @@ class PassJob(KernelJob):
         return 0
 
     def plan(self, size: int) -> tuple[list[Launch], float]:
-        # Whole laps, or a part of one: every sample of a size then has the same launches.
-        laps, length = max(size // self._blocks, 1), min(size, self._blocks)
-        launches = []
-        for _ in range(laps):
-            start = self._next if self._next + length <= self._blocks else 0
-            span, salt = range(start, start + length), self.salt()
-            self._next = span.stop
-            self._spans.append((span, salt))
-            launches.append(self._form.launch(self.ledger.buffer, self._buffers, span, salt))
-        return launches, laps * length * self._form.operation.block_bytes_moved
+        start = self._spans[-1][0].stop % self._blocks if self._spans else 0
+        span, salt = range(start, start + size), self.salt()
+        self._spans.append((span, salt))
+        launch = self._form.launch(self.ledger.buffer, self._buffers, span, salt, self._blocks)
+        return [launch], size * self._form.operation.block_bytes_moved
 
     def check(self) -> None:
-        visits, salts = np.zeros((2, self._blocks), np.uint32)
+        visits, salts = np.zeros((2, self._places), np.uint32)
         for span, salt in self._spans:
             visits[span.start : span.stop] += 1
             salts[span.start : span.stop] += salt
-        expected = visits * block_sums(self._form.operation, self._blocks) + salts * BLOCK_WORDS
-        require_equal(self.ledger.totals(self._form.groups_per_block), expected, "block checksums")
+        sums = np.resize(block_sums(self._form.operation, self._blocks), self._places)
+        found = self.ledger.totals(self._form.groups_per_block)
+        require_equal(found, visits * sums + salts * BLOCK_WORDS, "block checksums")
 
 
 class BufferJob(PassJob):
     def __init__(self, form: Pass, rig: Rig) -> None:
         self._arrays = shared_arrays(rig)
         super().__init__(rig, form, self._arrays.buffers, self._arrays.blocks)
+        self._checked = 0
 
     def salt(self) -> int:
         return self._arrays.new_salt() if self._form.operation.stores else 0
@@ -74,13 +75,17 @@ class BufferJob(PassJob):
         super().check()
         if not self._form.operation.stores:
             return
-        # The ledger shows what was computed; this shows that it reached memory.
+        # The ledger shows what was computed; this shows that it reached memory. Rival forms
+        # share the buffer, so what was stored before the last check may be gone.
         salts = np.zeros(self._blocks, np.uint32)
-        for span, salt in self._spans:
+        for span, salt in self._spans[self._checked :]:
             salts[span.start : span.stop] = salt
-        written = max(span.stop for span, _ in self._spans)
-        expected = block_sums(self._form.operation, self._blocks, salts)[:written]
-        self._arrays.require_content(self._buffers[-1], expected)
+            salts[: max(span.stop - self._blocks, 0)] = salt
+        self._checked = len(self._spans)
+        written = np.flatnonzero(salts)
+        found = self._arrays.sums(self._buffers[-1], int(written[-1]) + 1)
+        expected = block_sums(self._form.operation, self._blocks, salts)
+        require_equal(found[written], expected[written], "stored blocks")
 
 
 def _forms(metric: str, traits: Traits) -> list[Pass]:

@@ -82,8 +82,9 @@ def _operators(metric: str, traits: Traits) -> Operators:
     if metric.startswith("int") or (metric == "fp16" and "cl_khr_fp16" not in traits.extensions):
         return PLAIN, PLAIN, PLAIN
     # Only a full profile's float mad must be accurate.
-    exact = NUMBERS[metric].name == "float" and not traits.embedded
-    return PLAIN, FMA, replace(MAD, optional=not exact)
+    name = NUMBERS[metric].name
+    exact = name == "float" and not traits.embedded
+    return PLAIN, FMA if name in traits.fused else PLAIN, replace(MAD, optional=not exact)
 
 
 def _form(
@@ -120,8 +121,10 @@ def _cpu_forms(number: Number, operators: Operators, traits: Traits) -> list[For
 def _gpu_forms(metric: str, number: Number, operators: Operators, traits: Traits) -> list[Form]:
     plain, fused, fast = operators
     group, length = traits.group, GPU_ROUND.get(metric, OTHER_GPU_ROUND)
+    if traits.is_cpu:
+        length = min(length, CPU_ROUND)
     # Pattern, bytes per vector and chains.
-    first: tuple[Pattern, int, int] = ("scale", 4, 4 if length < OTHER_GPU_ROUND else CHAINS)
+    first: tuple[Pattern, int, int] = ("scale", 4, 4 if length < CPU_ROUND else CHAINS)
     second: tuple[Pattern, int, int] = ("accumulate", 2 * max(number.size_bytes, 4), 2)
     if metric == "int16":
         # Where 16-bit lanes are emulated, a scalar sum is the one form that needs no repacking.

@@ -15,7 +15,7 @@ from clbench_kernels.traits import Traits
 GROUP, WARP, WARP_ROWS = 256, 32, 16
 ROWS = GROUP // WARP * WARP_ROWS
 LINE_BYTES = 32
-STEPS = 16
+STEPS = 8
 MMA_COLUMNS, WGMMA_COLUMNS = 64, 128
 HOPPER = (9, 0)
 # The OpenCL compiler cannot target sm_90a, so those instructions pass through it as comments.
@@ -80,7 +80,7 @@ def _mma(element: Element) -> Kernel:
     )
     defines: dict[str, object] = {
         "EACH_B(DO)": each(MMA_COLUMNS // 4),
-        "ROUND": f"for (uint step = 0; step < {STEPS}; step++) {{ {step} }}",
+        "ROUND": f'_Pragma("unroll 2") for (uint step = 0; step < {STEPS}; step++) {{ {step} }}',
     }
     return _kernel(element, MMA_COLUMNS, defines, hopper=False)
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from clbench_kernels.proof import run_sums, word
+from clbench_kernels.proof import MODULUS, run_sums, word
 from clbench_kernels.rig import Launch, Memory, Words
 from clbench_kernels.source import Kernel, each, instantiate, word_vector
 from clbench_kernels.traits import Traits
@@ -99,7 +99,9 @@ class Pass:
         return instantiate("stream.cl", self.group, defines | dict(self.overrides))
 
     def launch(
-        self, ledger: Memory, buffers: tuple[Memory, ...], blocks: range, salt: int = 0
+        self, ledger: Memory, buffers: tuple[Memory, ...], span: range, salt: int = 0, lap: int = 0
     ) -> Launch:
-        args = (ledger, *buffers, blocks.start * self.groups_per_block, salt)
-        return Launch(self.kernel, len(blocks) * self.groups_per_block, args)
+        """A span of blocks, which wraps round after `lap` of them if that is given."""
+        per_block = self.groups_per_block
+        args = (ledger, *buffers, (lap * per_block - 1) % MODULUS, span.start * per_block, salt)
+        return Launch(self.kernel, len(span) * per_block, args)

@@ -4,6 +4,7 @@ All of it wraps modulo 2**32, as the kernels do.
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -82,5 +83,4 @@ class Ledger:
     def totals(self, slots_per_total: int = 1) -> Words:
         found = np.empty(self.slots, np.uint32)
         self._rig.read(self.buffer, found)
-        sums: Words = found.reshape(-1, slots_per_total).sum(axis=1, dtype=np.uint32)
-        return sums
+        return reduce(np.add, found.reshape(-1, slots_per_total).T)

@@ -1,5 +1,5 @@
-// One pass over buffers larger than the caches. Each group takes one chunk of GROUP * STEPS
-// vectors. Its ledger slot gets the sum of every value it read or stored.
+// Passes over buffers larger than the caches. Each group takes one chunk of GROUP * STEPS vectors,
+// starting over at the end. Its ledger slot gets the sum of every value it read or stored.
 #ifdef STRIDED
 // Each item owns a run of UNROLL adjacent words, and then another.
 #define INDEX(k) (start + base * GROUP + item * UNROLL + (k))
@@ -25,13 +25,13 @@
 #define OUTPUT , global V *restrict c
 #endif
 
-KERNEL NAME(global uint *ledger, INPUTS OUTPUT, uint first, uint salt)
+KERNEL NAME(global uint *ledger, INPUTS OUTPUT, uint chunk_mask, uint first, uint salt)
 {
 #ifdef PIXEL
     const sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
 #endif
     const uint item = get_local_id(0), chunk = first + get_group_id(0);
-    const uint start = chunk * (GROUP * STEPS);
+    const uint start = (chunk & chunk_mask) * (GROUP * STEPS);
     V sum = 0;
 #if GROUP > 1
 #pragma unroll 1

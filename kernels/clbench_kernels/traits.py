@@ -11,6 +11,8 @@ MAX_UNITS = 1024
 GPU_GROUP = 256
 # NVIDIA never advertises cl_khr_fp16, yet compiles half arithmetic from this capability on.
 NVIDIA_HALF = (6, 0)
+FP_CONFIGS = {"half": "half_fp_config", "float": "single_fp_config", "double": "double_fp_config"}
+FP_FMA = 1 << 5
 
 
 def floor_power_of_two(number: int) -> int:
@@ -26,6 +28,8 @@ class Traits:
     vector_bytes: int
     extensions: frozenset[str]
     embedded: bool
+    # The types whose fma is hardware. Elsewhere it is a long routine, slow even to compile.
+    fused: frozenset[str]
     # The compute capability under NVIDIA's own driver, which takes inline PTX; else (0, 0).
     nvidia: tuple[int, int]
     # The name, platform and vendor in lower case, for picking vendor code worth trying.
@@ -56,6 +60,9 @@ class Traits:
             vector_bytes=4 * floor_power_of_two((device.vector_widths or {}).get("float", 4)),
             extensions=frozenset(device.extensions or ()),
             embedded="EMBEDDED" in (device.profile or "").upper(),
+            fused=frozenset(
+                name for name, query in FP_CONFIGS.items() if limits.get(query, 0) & FP_FMA
+            ),
             nvidia=(int(major), int(minor or 0)) if device.platform == "NVIDIA CUDA" else (0, 0),
             names=f"{device.name} {device.platform} {device.vendor}".lower(),
             shares_host_memory=shared,

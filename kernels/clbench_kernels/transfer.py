@@ -73,7 +73,8 @@ class TransferJob(Job):
 
     def collect(self, host_seconds: float) -> float:
         if self._sends:
-            self._arrays.require_words(self._inbox, self._blocks, SENT_SALT)
+            arrived = self._arrays.sums(self._inbox, self._blocks)
+            require_equal(arrived, self._expected(SENT_SALT), "sent blocks")
         if self._receives:
             # The last word of every page now; every word of the last copy in `check`.
             ends = slice(PAGE_WORDS - 1, self._blocks * BLOCK_WORDS, PAGE_WORDS)
@@ -84,8 +85,11 @@ class TransferJob(Job):
     def check(self) -> None:
         if self._receives:
             blocks = self._sink.reshape(-1, BLOCK_WORDS)[: self._blocks]
-            expected = block_sums(WRITE, self._arrays.blocks, self._salt)[: self._blocks]
-            require_equal(blocks.sum(axis=1, dtype=np.uint32), expected, "received blocks")
+            arrived = blocks.sum(axis=1, dtype=np.uint32)
+            require_equal(arrived, self._expected(self._salt), "received blocks")
+
+    def _expected(self, salt: int) -> Words:
+        return block_sums(WRITE, self._arrays.blocks, salt)[: self._blocks]
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 
 import psutil
@@ -26,6 +26,8 @@ from clbench_schemas.report import Device, Result
 QUIET_GROUP = "latency"
 # Enough for the compiler, the driver, the measuring loop and the progress display.
 BUILD_AHEAD_CORES = 4
+# A program costs NVIDIA 40 ms before its first kernel, but a long build starves the measuring.
+METRICS_PER_PROGRAM = 4
 
 
 def host_free_bytes() -> int:
@@ -104,9 +106,18 @@ class Bench:
         if metric not in self._upcoming:
             return
         later = self._upcoming[self._upcoming.index(metric) + 1 :]
-        for name in takewhile(lambda name: name != "build_time", later):
+        ahead = takewhile(lambda name: name != "build_time", later)
+        for _, group in groupby(ahead, lambda name: METRICS[name].group):
+            names = list(group)
+            for at in range(0, len(names), METRICS_PER_PROGRAM):
+                self._build(self._plans_of(names[at : at + METRICS_PER_PROGRAM]))
+
+    def _plans_of(self, metrics: list[str]) -> list[Variant]:
+        variants = []
+        for metric in metrics:
             with suppress(UnsupportedError):
-                self._build(self._plan(name))
+                variants += self._plan(metric)
+        return variants
 
     def _start(self, variant: Variant) -> Sampler:
         for kernel in variant.kernels:

@@ -30,7 +30,6 @@ class Sampler:
         """Return samples of equal work, all of them proven, or raise."""
         warming: list[float] = []
         samples: list[float] = []
-        spent = 0.0
         while True:
             work = self.job.prepare(self._size)
             started = time.perf_counter()
@@ -39,13 +38,12 @@ class Sampler:
             seconds = self.job.collect(elapsed)
             if self._grow(elapsed, pace):
                 # Also after sampling has begun: what looked long enough may have been a stall.
-                warming, samples, spent = [], [], 0.0
+                warming, samples = [], []
             elif not rules.is_warm(warming, pace):
                 warming.append(elapsed)
             else:
                 samples.append(seconds)
-                spent += elapsed
-                if stop := rules.stop_reason(samples, spent, pace):
+                if stop := rules.stop_reason(samples, pace):
                     self.job.check()
                     return Samples(work, samples, stop)
 

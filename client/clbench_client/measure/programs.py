@@ -1,5 +1,6 @@
 """Building kernels: several to a program, since each program has a fixed cost."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -75,5 +76,7 @@ class Programs:
                 binary = rewrite(program.binaries[0])
                 program = cl.Program(self._context, [self._device], [binary]).build()
         except cl.Error as error:
+            # The parent keeps this on the volunteer's machine.
+            print(error, file=sys.stderr, flush=True)
             raise BuildError(brief(error)) from error
         return program

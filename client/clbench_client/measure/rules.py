@@ -11,7 +11,7 @@ OVERHEAD_FACTOR = 100
 # Small launches overstate the time per unit of work, so growing by this much never overshoots.
 MAX_GROWTH = 16
 # A sample this near the target is long enough.
-NEAR_TARGET = 0.7
+NEAR_TARGET = 0.8
 # A warm-up sample that beats the best before it by less than this shows a settled rate.
 WARM_GAIN = 0.01
 MIN_SAMPLES, MAX_SAMPLES = 3, 64
@@ -28,7 +28,7 @@ class Pace:
 
     def for_trial(self) -> "Pace":
         """Just enough to rank the variants."""
-        return Pace(self.sample_seconds / 2, (0.0, 0.0), 2, float("inf"), 0.0)
+        return Pace(self.sample_seconds / 3, (0.0, 0.0), 2, float("inf"), 0.0)
 
     def for_curve(self) -> "Pace":
         return replace(self, samples=MIN_SAMPLES, budget_seconds=self.budget_seconds / 4)
@@ -38,7 +38,7 @@ class Pace:
         return replace(self.for_trial(), warm_seconds=(0.1, 0.5))
 
 
-GPU = Pace(0.005, (0.0, 0.1), samples=5, settled_spread=0.005, budget_seconds=0.1)
+GPU = Pace(0.008, (0.0, 0.1), samples=5, settled_spread=0.005, budget_seconds=0.1)
 # A CPU's threads take longer to wake and to spread over the cores, and share them with the host.
 CPU = Pace(0.012, (0.03, 0.1), samples=7, settled_spread=0.02, budget_seconds=0.2)
 
@@ -62,9 +62,11 @@ def is_warm(seconds: list[float], pace: Pace) -> bool:
     return settled and sum(seconds) >= least
 
 
-def stop_reason(seconds: list[float], spent: float, pace: Pace) -> str | None:
+def stop_reason(seconds: list[float], pace: Pace) -> str | None:
     """Why sampling ends here, or None to go on. Some noise never settles."""
     if len(seconds) >= pace.samples and relative_spread(seconds) <= pace.settled_spread:
         return "settled"
+    # By the fastest, so that one stall does not use up the budget that would outvote it.
+    spent = len(seconds) * min(seconds)
     out_of_budget = spent >= pace.budget_seconds or len(seconds) >= MAX_SAMPLES
     return "budget" if out_of_budget and len(seconds) >= min(MIN_SAMPLES, pace.samples) else None
