@@ -57,13 +57,14 @@ class Session:
             "device": facts,
         }
         skipped = self._skipped(facts)
-        metrics = [metric for metric in self._options.metrics if metric not in skipped]
+        order = _run_order(self._options.metrics)
+        metrics = [metric for metric in order if metric not in skipped]
         supervisor = Supervisor(self._machine, found, facts, metrics, self._options.timeout_seconds)
         results: list[Result] = []
         self._journal.begin(draft, self._options.destination)
         try:
             with progress(facts.name, len(self._options.metrics)) as shown:
-                for metric in self._options.metrics:
+                for metric in order:
                     shown.starting(metric)
                     results.append(skipped.get(metric) or self._run(supervisor, metric))
                     if metric not in skipped:
@@ -75,6 +76,7 @@ class Session:
         finally:
             supervisor.retire()
             if results:
+                results.sort(key=lambda result: self._options.metrics.index(result.metric))
                 host.on_battery = host.on_battery or on_battery()
                 report = scrubbed(Report.model_validate({**draft, "results": results}))
                 self.reports.append(report)
@@ -114,6 +116,11 @@ def device_facts(found: Found) -> MeasuredDevice:
     facts = {k: v[:MAX_TEXT] if isinstance(v, str) else v for k, v in found.facts.items()}
     facts["extensions"] = [name[:MAX_TEXT] for name in facts["extensions"][:MAX_ENTRIES]]
     return MeasuredDevice.model_validate(facts)
+
+
+def _run_order(metrics: list[str]) -> list[str]:
+    """Transfers go second: they need few kernels, so the compiler gets ahead meanwhile."""
+    return metrics[:1] + sorted(metrics[1:], key=lambda name: METRICS[name].group != "transfer")
 
 
 def _to_repeat(results: list[Result]) -> str | None:

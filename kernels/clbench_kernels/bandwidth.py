@@ -98,9 +98,9 @@ def _forms(metric: str, traits: Traits) -> list[Pass]:
     if strided:
         groups = dict.fromkeys([group, min(group, 32)])
         return [Pass(operation, 1, 64, each, strided=True) for each in groups]
-    found = [native, replace(native, steps=4)]
-    # Some GPUs coalesce only single words; NVIDIA's gain nothing, and compile slowly.
-    return found if traits.nvidia > (0, 0) else [*found, Pass(operation, 1, 16, group)]
+    # Some GPUs coalesce only single words.
+    found = [replace(native, steps=4), native, Pass(operation, 1, 16, group)]
+    return traits.shortlist(found, 2 if operation in (READ, WRITE) else 1)
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:
@@ -144,4 +144,5 @@ def image_variants(metric: str, traits: Traits) -> list[Variant]:
         return PassJob(rig, form, (image,), filled)
 
     readers = [Pass(READ, PIXEL_WORDS, steps, group, overrides=load) for steps in (16, 4)]
+    readers = traits.shortlist(readers)
     return [Variant(f.name, (writer.kernel, f.kernel), partial(start, f)) for f in readers]

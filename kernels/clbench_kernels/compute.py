@@ -129,15 +129,14 @@ def _gpu_forms(metric: str, number: Number, operators: Operators, traits: Traits
     if metric == "int16":
         # Where 16-bit lanes are emulated, a scalar sum is the one form that needs no repacking.
         first, second = ("accumulate", 2, 4), ("scale", 4, 4)
-    found = [_form(number, plain, *first, group, length)]
-    if traits.nvidia > (0, 0):
-        # Its units are scalar and its compiler is slow: one short rival is enough to check.
-        return [*found, _form(number, fused, *second, group, length // 4)]
-    return [
-        *found,
-        _form(number, fused, *second, group, length),
+    # NVIDIA's compiler is slow, and one short rival is enough to show a fault in the first form.
+    rival_length = length // 4 if traits.nvidia > (0, 0) else length
+    found = [
+        _form(number, plain, *first, group, length),
+        _form(number, fused, *second, group, rival_length),
         _form(number, fast, "scale", 16, 4, group, length),
     ]
+    return traits.shortlist(found, 2)
 
 
 def forms(metric: str, traits: Traits) -> list[Form]:
@@ -148,7 +147,7 @@ def forms(metric: str, traits: Traits) -> list[Form]:
         # Each step holds an operand of its own in a register, so there are few.
         return [
             _form(number, operator, "mixed", vector_bytes, CHAINS, traits.native_group, 13 * CHAINS)
-            for operator in operators[1:]
+            for operator in traits.shortlist([*operators[1:]])
         ]
     if traits.loops_over_vectors:
         found = _cpu_forms(number, operators, traits)

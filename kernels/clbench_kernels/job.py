@@ -44,6 +44,8 @@ class Variant:
     start: Callable[[Rig], Job]
     # Vendor code, or arithmetic that OpenCL lets be inexact: its failure blames no driver.
     optional: bool = False
+    # Built and tried only if no other variant works.
+    fallback: bool = False
     x: float | None = None
 
 

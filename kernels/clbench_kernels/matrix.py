@@ -15,8 +15,8 @@ from clbench_kernels.traits import Traits
 GROUP, WARP, WARP_ROWS = 256, 32, 16
 ROWS = GROUP // WARP * WARP_ROWS
 LINE_BYTES = 32
-STEPS = 8
-MMA_COLUMNS, WGMMA_COLUMNS = 64, 128
+STEPS = 16
+COLUMNS = 64
 HOPPER = (9, 0)
 # The OpenCL compiler cannot target sm_90a, so those instructions pass through it as comments.
 HOPPER_ONLY = "//sm_90a "
@@ -60,11 +60,11 @@ def _registers(indices: range) -> str:
     return "{" + ", ".join(f"%{index}" for index in indices) + "}"
 
 
-def _kernel(element: Element, columns: int, defines: dict[str, object], hopper: bool) -> Kernel:
+def _kernel(element: Element, defines: dict[str, object], hopper: bool) -> Kernel:
     shared: dict[str, object] = {
-        "COLUMNS": columns,
+        "COLUMNS": COLUMNS,
         "SUM": "float" if element.is_float else "int",
-        "EACH_SUM(DO)": each(columns // 2),
+        "EACH_SUM(DO)": each(COLUMNS // 2),
     }
     return instantiate("matrix.cl", GROUP, shared | defines, for_hopper if hopper else None)
 
@@ -76,19 +76,19 @@ def _mma(element: Element) -> Kernel:
     step = " ".join(
         f'__asm__ volatile("{instruction}" : {element.sums(range(4 * tile, 4 * tile + 4))}'
         f' : {_A}, "r"(b[{2 * tile}]), "r"(b[{2 * tile + 1}]));'
-        for tile in range(MMA_COLUMNS // 8)
+        for tile in range(COLUMNS // 8)
     )
     defines: dict[str, object] = {
-        "EACH_B(DO)": each(MMA_COLUMNS // 4),
+        "EACH_B(DO)": each(COLUMNS // 4),
         "ROUND": f'_Pragma("unroll 2") for (uint step = 0; step < {STEPS}; step++) {{ {step} }}',
     }
-    return _kernel(element, MMA_COLUMNS, defines, hopper=False)
+    return _kernel(element, defines, hopper=False)
 
 
 def _wgmma(element: Element) -> Kernel:
-    sums = WGMMA_COLUMNS // 2
+    sums = COLUMNS // 2
     product = (
-        f"wgmma.mma_async.sync.aligned.m64n{WGMMA_COLUMNS}k{element.depth}"
+        f"wgmma.mma_async.sync.aligned.m64n{COLUMNS}k{element.depth}"
         f".{element.sum_ptx}.{element.ptx}.{element.ptx} {_registers(range(sums))},"
         f" {_registers(range(sums, sums + 4))}, %{sums + 4}, {element.wgmma_flags};"
     )
@@ -101,7 +101,7 @@ def _wgmma(element: Element) -> Kernel:
     # One statement, so that the compiler cannot touch the sums while they are in flight.
     ptx = " ".join(f'"{HOPPER_ONLY}{line}\\n"' for line in lines)
     statement = f'__asm__ volatile({ptx} : {element.sums(range(sums))} : {_A}, "l"(descriptor));'
-    return _kernel(element, WGMMA_COLUMNS, {"WGMMA": 1, "ROUND": statement}, hopper=True)
+    return _kernel(element, {"WGMMA": 1, "ROUND": statement}, hopper=True)
 
 
 def for_hopper(ptx: bytes) -> bytes:
@@ -110,20 +110,20 @@ def for_hopper(ptx: bytes) -> bytes:
 
 
 class MatrixJob(LoopJob):
-    def __init__(self, element: Element, kernel: Kernel, columns: int, rig: Rig) -> None:
+    def __init__(self, element: Element, kernel: Kernel, rig: Rig) -> None:
         rng = np.random.default_rng(0)
-        a, b = (rng.choice([1, -1], (lines, element.depth)) for lines in (ROWS, columns))
+        a, b = (rng.choice([1, -1], (lines, element.depth)) for lines in (ROWS, COLUMNS))
         matrices = [
             np.where(m > 0, element.plus, element.minus).astype(element.dtype) for m in (a, b)
         ]
         flip = np.full(4, element.plus ^ element.minus, element.dtype).view(np.uint32)[0]
         inputs = [*map(rig.upload, matrices), int(flip)]
         shape = Shape(rig.traits.filling_groups(12))
-        super().__init__(rig, kernel, inputs, shape, 2 * ROWS * columns * element.depth * STEPS)
+        super().__init__(rig, kernel, inputs, shape, 2 * ROWS * COLUMNS * element.depth * STEPS)
         d = (STEPS * a @ b.T).astype(np.int32)
         added = d * d + d
         # An item's first sum is in the upper half of its warp's rows, in column 0, 2, 4 or 6.
-        self._tallied = [fold(added.reshape(-1, WARP_ROWS, columns)[:, :8, 0:8:2]), 0]
+        self._tallied = [fold(added.reshape(-1, WARP_ROWS, COLUMNS)[:, :8, 0:8:2]), 0]
         self._final = fold(added)
 
     def recorded(self, groups: int, first: int, rounds: int) -> int:
@@ -135,10 +135,12 @@ def variants(metric: str, traits: Traits) -> list[Variant]:
     if traits.nvidia < element.capability:
         major, minor = element.capability
         raise UnsupportedError(f"measured only on NVIDIA, from compute capability {major}.{minor}")
-    forms = [("mma.sync", _mma(element), MMA_COLUMNS)]
-    if traits.nvidia == HOPPER:
-        forms.append(("wgmma", _wgmma(element), WGMMA_COLUMNS))
-    return [
-        Variant(name, (kernel,), partial(MatrixJob, element, kernel, columns), optional=True)
-        for name, kernel, columns in forms
-    ]
+
+    def variant(name: str, kernel: Kernel, fallback: bool = False) -> Variant:
+        start = partial(MatrixJob, element, kernel)
+        return Variant(name, (kernel,), start, optional=True, fallback=fallback)
+
+    if traits.nvidia != HOPPER:
+        return [variant("mma.sync", _mma(element))]
+    # On Hopper, mma.sync reaches only two thirds of the units' rate.
+    return [variant("wgmma", _wgmma(element)), variant("mma.sync", _mma(element), fallback=True)]

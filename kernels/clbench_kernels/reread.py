@@ -73,7 +73,7 @@ def _shapes(traits: Traits) -> list[tuple[int, int]]:
     """Words per load and items per group, the most likely first."""
     if traits.loops_over_vectors:
         return [(traits.native_words, 1)]
-    return [(4, min(traits.group, 128)), (1, traits.group)]
+    return traits.shortlist([(4, min(traits.group, 128)), (1, traits.group)])
 
 
 def variants(metric: str, traits: Traits) -> list[Variant]:

@@ -39,7 +39,7 @@ class Launch:
 
 
 class Rig(Protocol):
-    """Commands run in the order given; only `send` may overlap with `receive`."""
+    """Commands run in the order given."""
 
     traits: Traits
 
@@ -68,11 +68,10 @@ class Rig(Protocol):
     def read(self, buffer: Memory, into: NDArray[Any]) -> None:
         """Wait for everything before, and read the buffer's start."""
 
-    def send(self, array: NDArray[Any], buffer: Memory) -> None:
-        """Start a copy to the device, without waiting."""
+    def write(self, array: NDArray[Any], buffer: Memory) -> None: ...
 
-    def receive(self, buffer: Memory, into: Words) -> None:
-        """Copy from the device on a second queue, and wait for that alone."""
+    def exchange(self, array: Words, inbox: Memory, outbox: Memory, into: Words) -> None:
+        """Write one buffer and read another at once, on two queues."""
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         """Make something costly once for all the tests that follow."""

@@ -1,8 +1,11 @@
 """The facts about a device that decide which kernels to try, and at what size."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from clbench_schemas.report import Device
+
+Form = TypeVar("Form")
 
 MIB = 1 << 20
 # Rusticl has claimed 9,999 units; no real device has more than this.
@@ -106,6 +109,10 @@ class Traits:
     @property
     def native_group(self) -> int:
         return 1 if self.loops_over_vectors else self.group
+
+    def shortlist(self, forms: list[Form], count: int = 1) -> list[Form]:
+        """All forms, but on NVIDIA only the first: its compiler would take most of the run."""
+        return forms[:count] if self.nvidia > (0, 0) else forms
 
     def filling_groups(self, per_unit: int) -> int:
         """Groups enough to fill the device, even if it under-reports its units (clvk says 1)."""

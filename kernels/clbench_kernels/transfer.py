@@ -64,11 +64,14 @@ class TransferJob(Job):
 
     def run(self) -> None:
         words = self._blocks * BLOCK_WORDS
+        if self._sends and self._receives:
+            self._rig.exchange(self._source[:words], self._inbox, self._outbox, self._sink[:words])
+        elif self._sends:
+            self._rig.write(self._source[:words], self._inbox)
+        else:
+            self._rig.read(self._outbox, self._sink[:words])
         if self._sends:
-            self._rig.send(self._source[:words], self._inbox)
-        if self._receives:
-            self._rig.receive(self._outbox, self._sink[:words])
-        if self._sends:
+            # A write may return once the driver has its own copy.
             self._rig.read(self._inbox, self._word)
 
     def collect(self, host_seconds: float) -> float:

@@ -100,7 +100,7 @@ class Bench:
         return result
 
     def _build(self, variants: list[Variant]) -> None:
-        self._rig.programs.start(kernel for variant in variants for kernel in variant.kernels)
+        self._rig.programs.start(k for v in variants if not v.fallback for k in v.kernels)
 
     def _build_ahead(self, metric: str) -> None:
         if metric not in self._upcoming:

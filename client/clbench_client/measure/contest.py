@@ -77,6 +77,10 @@ class Contest:
         return fault.reason[:MAX_TEXT] if (fault := self._fault()) else None
 
     def best(self, variants: list[Variant]) -> Result:
+        rivals, fallbacks = ([v for v in variants if v.fallback is kind] for kind in (False, True))
+        return self._winner(rivals) or self._winner(fallbacks) or self._failed()
+
+    def _winner(self, variants: list[Variant]) -> Result | None:
         ranked: list[tuple[float, Variant, Sampler | None]] = []
         tried = {}
         for variant in variants:
@@ -99,7 +103,7 @@ class Contest:
                     tried=tried or None,
                     size_bytes=final[0].job.size_bytes,
                 )
-        return self._failed()
+        return None
 
     def curve(self, variants: list[Variant]) -> Result:
         points = []

@@ -26,8 +26,6 @@ class OpenCLRig:
         self._shared: dict[Hashable, object] = {}
         self._launched: set[Kernel] = set()
         self._loaded: Launch | None = None
-        # pyopencl waits for a copy when its event is dropped.
-        self._sending: cl.Event | None = None
         self._phase = "run"
 
     @cached_property
@@ -107,14 +105,16 @@ class OpenCLRig:
         self._about_to_wait()
         cl.enqueue_copy(self._queue, into, cast(cl.Buffer, buffer))
 
-    def send(self, array: NDArray[Any], buffer: Memory) -> None:
-        target = cast(cl.Buffer, buffer)
-        self._sending = cl.enqueue_copy(self._queue, target, array, is_blocking=False)
-        self._queue.flush()
-
-    def receive(self, buffer: Memory, into: Words) -> None:
+    def write(self, array: NDArray[Any], buffer: Memory) -> None:
         self._about_to_wait()
-        cl.enqueue_copy(self._second_queue, into, cast(cl.Buffer, buffer))
+        cl.enqueue_copy(self._queue, cast(cl.Buffer, buffer), array)
+
+    def exchange(self, array: Words, inbox: Memory, outbox: Memory, into: Words) -> None:
+        self._about_to_wait()
+        writing = cl.enqueue_copy(self._queue, cast(cl.Buffer, inbox), array, is_blocking=False)
+        self._queue.flush()
+        cl.enqueue_copy(self._second_queue, into, cast(cl.Buffer, outbox))
+        writing.wait()
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         if key not in self._shared:

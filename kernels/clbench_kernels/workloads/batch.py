@@ -78,7 +78,7 @@ class BatchJob(KernelJob):
         super().__init__(rig, sum(slots))
         self._input, *self._outputs = (rig.buffer(self._frames * size) for size in sizes)
         self._buffers = (self._input, *map(rig.upload, workload.tables), *self._outputs)
-        rig.send(workload.frame, self._input)
+        rig.write(workload.frame, self._input)
         self._copies = 1
         self._visits = np.zeros(self._frames, np.uint32)
 
