@@ -6,6 +6,7 @@ pool.
 
 import numpy as np
 
+from clbench_aggregator.stats import changes, support
 from clbench_aggregator.stats.peers import Judged
 from clbench_aggregator.stats.steps import Columns, Step, cells
 from clbench_aggregator.stats.summary import SUMMARY_SQL, summary
@@ -78,6 +79,8 @@ STEPS = [
         f"SELECT cohort_id, {SUMMARY_SQL}, {_RANGE_SQL}, own FROM computed",
         _cohort_stats,
     ),
+    *changes.STEPS,
+    *support.STEPS,
 ]
 
 # Views over those tables, made again with them.

@@ -60,6 +60,14 @@ class Runs:
         )
         self.measured_us = np.asarray(columns["measured_us"], np.float64)
 
+    def select(self, expression: str) -> Integers:
+        """One more whole number for each run, from SQL over the reports."""
+        sql = f"SELECT report, {expression} AS number {self._reports}"
+        found = self._db.execute(sql, self._arguments).fetchnumpy()
+        by_report = np.empty(self.report.max(initial=0) + 1, np.int64)
+        by_report[found["report"]] = found["number"]
+        return by_report[self.report]
+
     @cached_property
     def machines(self) -> Integers:
         """The machines, numbered from 0."""

@@ -1,0 +1,166 @@
+"""`clbench show` and `clbench compare`, whose rows a reader wants arranged."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from clbench_aggregator.cli.frame import (
+    DbOption,
+    Format,
+    FormatOption,
+    ServerOption,
+    app,
+    given,
+    open_connection,
+    options_from,
+)
+from clbench_aggregator.cli.output import markdown_text, print_listing, print_rows
+from clbench_aggregator.listings import LISTINGS
+from clbench_aggregator.listings.show import driver_of
+from clbench_aggregator.store.sql import Row
+from clbench_aggregator.stored import CHECKED_SOURCE
+from clbench_schemas.catalogue import METRICS
+from clbench_schemas.text import format_value, printable
+
+# Columns of drivers that fit a terminal.
+SIDE_BY_SIDE = 5
+
+
+def _add(name: str, arrange: Callable[[list[Row], Format], None]) -> None:
+    listing = LISTINGS[name]
+
+    @app.command(name, help=listing.summary)
+    @options_from(listing.params, listing.positional)
+    def command(
+        format: FormatOption = Format.TABLE,
+        db: DbOption = None,
+        server: ServerOption = None,
+        **options: Any,
+    ) -> None:
+        rows = open_connection(db, server).listing(name, **given(options))
+        if rows and format in (Format.TABLE, Format.MARKDOWN):
+            arrange(rows, format)
+        else:
+            print_listing(listing, rows, format)
+
+
+def _say(text: str, form: Format) -> None:
+    print_rows([], form)  # Sets the encoding.
+    print(markdown_text(text) if form is Format.MARKDOWN else printable(text), end="\n\n")
+
+
+def _table(rows: list[Row], form: Format, *keys: str) -> None:
+    """Without the columns that are empty throughout."""
+    if rows:
+        keys = keys or tuple(dict.fromkeys(key for row in rows for key in row))
+        print_rows(rows, form, [key for key in keys if any(r.get(key) is not None for r in rows)])
+        print()
+
+
+def _driver(row: Row) -> str:
+    source, stack, version = driver_of(row)
+    return f"{stack} {version or '?'}" + f" ({source})" * (source != CHECKED_SOURCE)
+
+
+def _show(rows: list[Row], form: Format) -> None:
+    (_report if "report_id" in rows[0] else _model)(rows, form)
+
+
+def _model(rows: list[Row], form: Format) -> None:
+    drivers = {name: list(its) for name, its in groupby(rows, _driver)}
+    summary = [
+        {
+            "driver": name,
+            "speed": f"{its[0]['score']:.1%}",
+            **{key: max(row[key] for row in its) for key in ("machines", "runs")},
+            "excluded": sum(row["excluded"] for row in its),
+            "first": min(
+                (r["first_measured"][:10] for r in its if r["first_measured"]), default=None
+            ),
+            "last": max((r["last_measured"][:10] for r in its if r["last_measured"]), default=None),
+            "provisional": all(row["provisional"] for row in its),
+        }
+        for name, its in drivers.items()
+    ]
+    fastest = [name for name, its in drivers.items() if its[0]["fastest"]]
+    title = " ".join(filter(None, (rows[0]["vendor"], rows[0]["model"])))
+    _say(title + "".join(f". Fastest driver: {name}" for name in fastest), form)
+    _table(summary, form)
+    # The fastest, then each stack's newest, then the newest of the rest.
+    newest = {its[0]["driver_stack"]: name for name, its in reversed(drivers.items())}
+    shown = list(dict.fromkeys([*fastest, *reversed(newest.values()), *drivers]))[:SIDE_BY_SIDE]
+    medians: dict[str, Row] = defaultdict(dict)
+    for row in rows:
+        if (name := _driver(row)) in shown:
+            medians[row["metric"]] |= {
+                "metric": row["metric"],
+                "unit": row["unit"],
+                name: row["median"],
+            }
+    _table([medians[m] for m in METRICS if m in medians], form, "metric", "unit", *shown)
+    note = "Figures are medians. Speed is the mean share of each metric's best, within one tool."
+    more = " --format csv holds every driver, with quartiles and intervals."
+    _say(note + more * (len(drivers) > len(shown)), form)
+
+
+def _report(rows: list[Row], form: Format) -> None:
+    first = rows[0]
+    facts = (first["model"], _driver(first), first["os"], first["measured_at"])
+    _say(", ".join(filter(None, facts)), form)
+    if first["set_aside"]:
+        _say(f"This report counts in no statistic: {first['set_aside']}.", form)
+    table = [
+        row
+        | {
+            "percentile": row["percentile"] and round(row["percentile"]),
+            "samples": _samples(row["samples"]),
+            "note": row["flag"]
+            or (row["status"] if row["status"] != "ok" else "noisy" if row["noisy"] else None),
+        }
+        for row in rows
+    ]
+    _table(
+        table,
+        form,
+        "metric",
+        "value",
+        "unit",
+        "percentile",
+        "median",
+        "machines",
+        "samples",
+        "note",
+    )
+    reasons = defaultdict(list)
+    for row in rows:
+        if reason := row["flag_reason"] or row["reason"]:
+            reasons[reason].append(row["metric"])
+    for reason, metrics in reasons.items():
+        _say(f"{', '.join(metrics)}: {reason}", form)
+
+
+def _samples(values: list[float]) -> str | None:
+    if not values:
+        return None
+    return f"{len(values)} from {format_value(min(values))} to {format_value(max(values))}"
+
+
+def _compare(rows: list[Row], form: Format) -> None:
+    for _, of_model in groupby(rows, lambda row: row["model"]):
+        kinds = defaultdict(list)
+        for row in of_model:
+            kinds[row["kind"]].append({row["kind"]: row["name"]} | row)
+        for row in kinds["metric"]:
+            row["ratio"] = f"{row['ratio']:.3f}"
+            row["interval"] = row["basis"] and f"{row['low']:.3f} to {row['high']:.3f}"
+            row["machines"] = f"{row['machines_a']:,}, {row['machines_b']:,}"
+        _table(kinds["setting"], form, "setting", "a", "b")
+        figures = ("a", "b", "unit", "ratio", "interval", "machines", "basis", "verdict")
+        _table(kinds["metric"], form, "metric", *figures)
+        for kind in ("extension", "limit"):
+            _table(kinds[kind], form, kind, "a", "b")
+
+
+_add("show", _show)
+_add("compare", _compare)
