@@ -131,7 +131,8 @@ _MULTIPLY_REPORTS = f"""
 """
 
 _MULTIPLY_RESULTS = f"""
-    INSERT INTO bodies SELECT copy, body, envelope FROM slice JOIN bodies USING (report) ORDER BY copy;
+    INSERT INTO bodies
+        SELECT copy, body, envelope FROM slice JOIN bodies USING (report) ORDER BY copy;
     INSERT INTO results
         SELECT copy, metric_id,
                if(chance(copy, metric_id, 1) < {FAILED_SHARE}, 'crashed', 'ok') AS s,

@@ -92,7 +92,7 @@ class Remote:
 
     def download(self, route: str, options: Mapping[str, Any]) -> Iterator[bytes]:
         """Stream a route under /api/v1. A transfer that breaks off raises `Unavailable`."""
-        token = self._admin_token
+        token = self._admin_token if route.startswith("admin/") else None
         with self._request("GET", route, token, params=options, timeout=ADMIN_TIMEOUT) as response:
             yield from response.iter_bytes()
 

@@ -1,6 +1,5 @@
 """Printing rows. Whatever text they hold stays inert in a terminal, a page and a spreadsheet."""
 
-import csv
 import io
 import json
 import re
@@ -11,10 +10,8 @@ from typing import Any
 from clbench_aggregator.cli.frame import Format
 from clbench_aggregator.listings.frame import Listing
 from clbench_aggregator.store.sql import Row
+from clbench_aggregator.tabular import write_csv
 from clbench_schemas.text import format_value, printable
-
-# A spreadsheet takes a cell that starts like this for a formula.
-FORMULA = r"^\s*[=+\-@]"
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&!$@#]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -38,24 +35,13 @@ def print_rows(rows: Sequence[Row], form: Format, keys: Sequence[str] = ()) -> N
     if form is Format.JSON:
         print("[" + ",\n ".join(json.dumps(row, default=str) for row in rows) + "]")
     elif form is Format.CSV:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_csv_cell, keys))
-        writer.writerows([_csv_cell(row.get(key)) for key in keys] for row in rows)
+        write_csv(sys.stdout, rows, keys)
     elif keys:
         sys.stdout.writelines(line + "\n" for line in _aligned(rows, keys, form is Format.MARKDOWN))
 
 
 def markdown_text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", printable(text))
-
-
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, default=str)
-    if isinstance(value, str):
-        text = printable(value)
-        return "'" + text if re.match(FORMULA, text) else text
-    return value
 
 
 def _shown(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The options that narrow a listing or an export, and the SQL they stand for."""
 
+import re
 from datetime import date
 from typing import Annotated, Any
 
@@ -67,6 +68,14 @@ class Filters(Params):
         return self.overrides or bool(self._given(_OF_REPORTS))
 
     @property
+    def selects_only_systems(self) -> bool:
+        return not self.overrides and list(self._given(_OF_REPORTS)) == ["os"]
+
+    @property
+    def is_costly(self) -> bool:
+        return self.selects_reports or (self.metric == ALL_METRICS and self.model is None)
+
+    @property
     def metric_sql(self) -> str:
         """A condition on `metric_id`. The name comes from the catalogue, so it is safe."""
         if self.metric == ALL_METRICS:
@@ -92,7 +101,7 @@ class Filters(Params):
     def arguments(self, sql: str) -> dict[str, Any]:
         """The values of those parameters that a query made from the conditions uses."""
         given = self._given(_OF_POOLS | _OF_REPORTS)
-        return {name: getattr(self, name) for name, part in given.items() if part in sql}
+        return {name: getattr(self, name) for name in given if re.search(rf"\${name}\b", sql)}
 
     def _given(self, conditions: dict[str, str]) -> dict[str, str]:
         return {name: sql for name, sql in conditions.items() if getattr(self, name) is not None}

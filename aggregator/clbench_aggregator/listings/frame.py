@@ -29,6 +29,11 @@ class Params(BaseModel):
         """The end of a query. A listing applies either this or `cut`."""
         return f"LIMIT {'ALL' if self.limit is None else self.limit} OFFSET {self.offset}"
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether the answer may take seconds, and much memory, in a large database."""
+        return False
+
     def cut(self, rows: list[Row]) -> list[Row]:
         return rows[self.offset :][: self.limit]
 

@@ -66,16 +66,25 @@ def statistics(db: Cursor, filters: Filters, *, by_driver: bool) -> str:
 
     Flags always come from all the data held, whatever the filters select.
     """
+    table = "derived.cohort_stats" if by_driver else "derived.pool_stats"
+    pools = f"SELECT pool_id FROM derived.pools WHERE {filters.pools_sql}"
+    stored = f"SELECT * FROM {table} WHERE {filters.metric_sql} AND pool_id IN"
     if not filters.selects_reports:
-        table = "derived.cohort_stats" if by_driver else "derived.pool_stats"
-        return f"""
-            SELECT * FROM {table} WHERE {filters.metric_sql}
-            AND pool_id IN (SELECT pool_id FROM derived.pools WHERE {filters.pools_sql})"""
+        return f"{stored} ({pools})"
+    if not filters.selects_only_systems:
+        return _from_runs(db, filters, filters.counted_sql, by_driver)
+    # Most driver stacks exist on one system, and then the stored summary is the answer.
+    mixed = f"{filters.counted_sql} AND pool_id IN ({pools} AND only_os IS NULL)"
+    return f"""{stored} ({pools} AND lower(only_os) = lower($os))
+               UNION ALL BY NAME {_from_runs(db, filters, mixed, by_driver)}"""
+
+
+def _from_runs(db: Cursor, filters: Filters, condition: str, by_driver: bool) -> str:
     from clbench_aggregator.stats.runs import Runs
     from clbench_aggregator.stats.steps import joined
     from clbench_aggregator.stats.summary import SUMMARY_SQL, summary
 
-    runs = Runs(db, filters.counted_sql, filters.arguments(filters.counted_sql))
+    runs = Runs(db, condition, filters.arguments(condition))
     level = runs.cohorts if by_driver else runs.pools
     metric_ids = column(db, f"SELECT metric_id FROM metrics WHERE {filters.metric_sql} ORDER BY 1")
     name = f"summary_{uuid4().hex}"

@@ -1,8 +1,10 @@
 """The operator's routes. They need the admin token, wherever the request comes from."""
 
 import asyncio
+import glob
 import logging
 import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +26,8 @@ from clbench_schemas.report import Text
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_SCRATCH = ".backup-scratch"
 
 
 async def _authorise(request: Request) -> None:
@@ -93,10 +97,16 @@ async def rebuild(request: Request, service: Served) -> dict[str, int]:
     return {"changed": await service.change(service.local.rebuild, order.rules)}
 
 
+def remove_scratch(database: Path) -> None:
+    """Delete the copies that a killed server was making."""
+    for folder in database.parent.glob(f"{glob.escape(database.name)}.*{_SCRATCH}"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def _scratch(service: Served) -> Iterator[Path]:
     # Beside the database, since the system's temporary folder may be in memory.
     path = service.database.path
-    with TemporaryDirectory(".backup", f"{path.name}.", path.parent) as folder:
+    with TemporaryDirectory(_SCRATCH, f"{path.name}.", path.parent) as folder:
         yield Path(folder, "copy.duckdb")
 
 

@@ -32,15 +32,15 @@ class Health(BaseModel):
     suite_version: int = SUITE_VERSION
     licence: str
     reports: int
-    stale_models: int
+    statistics_lag_seconds: float
 
 
 @_operation.get("/health")
 async def health(service: Served) -> Health:
     """Answers 200 while the database can be read."""
     [count] = await service.read(lambda db: column(db, "SELECT count(*) FROM visible_reports"))
-    stale = service.refresher.stale_models
-    return Health(licence=service.database.licence, reports=count, stale_models=stale)
+    lag = round(service.refresher.lag_seconds, 3)
+    return Health(licence=service.database.licence, reports=count, statistics_lag_seconds=lag)
 
 
 def _metrics(service: Served) -> Response:

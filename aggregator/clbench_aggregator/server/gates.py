@@ -1,6 +1,5 @@
 """What a request must pass before it costs anything: its key, its rate and its size."""
 
-import asyncio
 import ipaddress
 import time
 from collections import Counter
@@ -11,7 +10,7 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from clbench_aggregator.errors import Invalid, RateLimited, TooLarge, Unauthorised, Unavailable
-from clbench_aggregator.limits import CLIENT_SECONDS, MAX_HELD_BYTES
+from clbench_aggregator.limits import MAX_HELD_BYTES
 
 # Bodies up to this size are never refused for lack of room, so that clients which stall on large
 # ones cannot keep out real reports.
@@ -65,13 +64,12 @@ class Bodies:
         try:
             try:
                 self._admit(int(request.headers.get("content-length", 0)), max_bytes)
-                async with asyncio.timeout(CLIENT_SECONDS):
-                    async for chunk in request.stream():
-                        self._admit(len(body) + len(chunk), max_bytes)
-                        body += chunk
-                        self._held_bytes += len(chunk)
-            except (TimeoutError, ClientDisconnect):
-                raise Invalid(f"The body did not arrive within {CLIENT_SECONDS} seconds.") from None
+                async for chunk in request.stream():
+                    self._admit(len(body) + len(chunk), max_bytes)
+                    body += chunk
+                    self._held_bytes += len(chunk)
+            except ClientDisconnect:
+                raise Invalid("The body broke off.") from None
             yield body
         finally:
             self._held_bytes -= len(body)

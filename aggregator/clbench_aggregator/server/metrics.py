@@ -8,7 +8,7 @@ BUCKET_SECONDS = (0.005, 0.02, 0.1, 0.5, 1, 5, 30)
 
 
 class Metrics:
-    def __init__(self, queued_uploads: Callable[[], int], stale_models: Callable[[], int]) -> None:
+    def __init__(self, queued_uploads: Callable[[], int], lag_seconds: Callable[[], float]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.requests = Histogram(
@@ -22,7 +22,7 @@ class Metrics:
             "clbench_queued_uploads", "Uploads waiting for the disk.", registry=registry
         ).set_function(queued_uploads)
         Gauge(
-            "clbench_stale_models",
-            "Models left out of date by the last refresh.",
+            "clbench_statistics_lag_seconds",
+            "How far the statistics are behind the reports.",
             registry=registry,
-        ).set_function(stale_models)
+        ).set_function(lag_seconds)

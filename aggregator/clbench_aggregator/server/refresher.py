@@ -8,7 +8,7 @@ from contextlib import suppress
 from clbench_aggregator.errors import Unavailable
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.receipts import Receipts
-from clbench_aggregator.store.refresh import BATCH_REPORTS
+from clbench_aggregator.store.refresh import BATCH_REPORTS, Stale, first_batch
 
 log = logging.getLogger(__name__)
 
@@ -23,21 +23,33 @@ class Refresher:
         self._database, self._receipts = database, receipts
         self._changed, self._awaited = asyncio.Event(), asyncio.Event()
         self._progress = asyncio.Condition()
-        # On the monotonic clock: the last change, and the moment the statistics are complete to.
-        self._changed_at, self._fresh_at = 0.0, time.monotonic()
-        self.stale_models = 0
         self.receipts_ready = asyncio.Event()
+        # Times are on the monotonic clock. Every change made before `_fresh_at` is counted.
+        self._changed_at = self._looked_at = self._fresh_at = time.monotonic()
+        # For each stale model, a time before which all its changes are counted.
+        self._waiting: dict[int, float] = {}
         self.notify()
 
+    @property
+    def lag_seconds(self) -> float:
+        """At most this long has passed since the oldest change that is not yet counted."""
+        return time.monotonic() - self._fresh_at if self._fresh_at <= self._changed_at else 0.0
+
     def notify(self) -> None:
+        """Call after each change is committed."""
+        was_fresh = self._fresh_at > self._changed_at
         self._changed_at = time.monotonic()
+        if was_fresh:
+            self._fresh_at = self._changed_at
         self._changed.set()
 
-    async def caught_up(self, patience_seconds: float | None = PATIENCE_SECONDS) -> None:
-        """Wait until the statistics include every change made so far."""
+    async def caught_up(self) -> None:
+        """Wait, within reason, until the statistics include every change made so far."""
         wanted = self._changed_at
+        if self._fresh_at > wanted:
+            return
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience_seconds), self._progress:
+            async with asyncio.timeout(PATIENCE_SECONDS), self._progress:
                 while self._fresh_at <= wanted:
                     self._awaited.set()
                     await self._progress.wait()
@@ -55,28 +67,40 @@ class Refresher:
             self._awaited.clear()
             began = time.monotonic()
             try:
-                self.stale_models = await asyncio.to_thread(self._refresh)
+                await asyncio.to_thread(self._refresh)
             except Exception as error:
-                log.error("Statistics not refreshed: %s", error, exc_info=_is_bug(error))
+                is_bug = not isinstance(error, Unavailable)
+                log.error("Statistics not refreshed: %s", error, exc_info=is_bug)
                 self._changed.set()
                 await asyncio.sleep(REST_SECONDS)
                 continue
-            if self.stale_models:
-                self._changed.set()
-            else:
-                self._fresh_at = began
+            self._looked_at = began
+            self._fresh_at = min(self._waiting.values(), default=began)
             async with self._progress:
                 self._progress.notify_all()
-            if self._changed_at > began or not self.stale_models:
+            if self._waiting:
+                self._changed.set()
+            if self._changed_at > began or not self._waiting:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._awaited.wait(), REST_SECONDS)
 
-    def _refresh(self) -> int:
-        done = self._database.refresh(BATCH_REPORTS)
-        if done.models:
-            self._receipts.load(done.models)
-        return done.still_stale
+    def _refresh(self) -> None:
+        stale = self._database.stale()
+        counted_to = max(self._looked_at, self._fresh_at)
+        waiting = {model.id: self._waiting.get(model.id, counted_to) for model in stale}
+        if batch := choose(stale, waiting):
+            self._database.refresh_models(batch)
+            self._receipts.load(batch)
+        self._waiting = {model: waiting[model] for model in waiting.keys() - set(batch)}
 
 
-def _is_bug(error: Exception) -> bool:
-    return not isinstance(error, Unavailable)
+def choose(stale: list[Stale], waiting: dict[int, float]) -> list[int]:
+    """Half a batch of the models that waited longest, and half of those that changed most.
+
+    Under a flood, a new model shows at once while a large one, which hardly moves, takes its turn.
+    """
+    oldest = first_batch(sorted(stale, key=lambda model: waiting[model.id]), BATCH_REPORTS // 2)
+    taken = set(oldest)
+    others = [model for model in stale if model.id not in taken and model.size < BATCH_REPORTS // 2]
+    others.sort(key=lambda model: -model.changed_share)
+    return oldest + first_batch(others, BATCH_REPORTS // 2)

@@ -7,6 +7,7 @@ from fastapi.security import HTTPBearer
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from clbench_aggregator.errors import Invalid
 from clbench_aggregator.server.gates import bearer
 from clbench_aggregator.server.problems import problems
 from clbench_aggregator.server.service import Served
@@ -20,6 +21,8 @@ from clbench_schemas.report import MAX_REPORT_BYTES, Record, Report
 router = APIRouter(tags=["reports"])
 
 JSON = "application/json"
+# Listing more would hold up the server. A real report has fewer fields than this.
+MAX_LISTED_PROBLEMS = 10_000
 _KEY = HTTPBearer(
     scheme_name="key",
     description=f"A random secret of {MIN_KEY_LENGTH} characters or more, made by the uploader.",
@@ -68,6 +71,10 @@ def _parse(body: bytearray) -> Report:
     try:
         return Report.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:
+        if error.error_count() > MAX_LISTED_PROBLEMS:
+            raise Invalid(
+                f"This is not a report: {error.error_count():,} fields are wrong."
+            ) from None
         found = error.errors(include_url=False, include_context=False, include_input=False)
         raise invalid(found) from None
 

@@ -7,6 +7,7 @@ import secrets
 import signal
 import socket
 import sys
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,9 @@ import uvicorn
 
 from clbench_aggregator.backends import handover
 from clbench_aggregator.errors import Conflict, Invalid, Unavailable
+from clbench_aggregator.server import admin
 from clbench_aggregator.server.app import create_app
+from clbench_aggregator.server.protocol import Protocol
 from clbench_aggregator.server.service import Service
 from clbench_aggregator.store.database import Database
 from clbench_aggregator.store.sql import put_setting
@@ -25,6 +28,8 @@ log = logging.getLogger(__name__)
 
 # Requests under way get this long to finish after SIGTERM.
 DRAIN_SECONDS = 10
+# uvicorn's own pace.
+TICKS_PER_SECOND = 10
 # The writer needs the interpreter back after each DuckDB call; the usual 5 ms is too long.
 SWITCH_SECONDS = 0.0005
 # One report is hundreds of objects, so by Python's default nearly each would start a collection.
@@ -48,10 +53,16 @@ def serve(settings: Settings) -> None:
     token = settings.admin_token or secrets.token_urlsafe(MIN_KEY_LENGTH)
     if len(token) < MIN_KEY_LENGTH:
         raise Invalid(f"The admin token must have {MIN_KEY_LENGTH} characters or more.")
+    for proxy in settings.trusted_proxies:
+        try:
+            ipaddress.ip_network(proxy)
+        except ValueError as error:
+            raise Invalid(f"--trusted-proxy: {error}.") from None
     path = settings.database.resolve() if settings.database else handover.default_database()
     with handover.claim(path) as other:
         if other:
             raise Conflict(f"{path} is already served at {other.url}.")
+        admin.remove_scratch(path)
         with _listen(settings) as listener, closing(Database(path, settings.memory_mb)) as database:
             if settings.licence:
                 with database.writing() as (db, _):
@@ -59,6 +70,7 @@ def serve(settings: Settings) -> None:
                 database.licence = settings.licence
             config = uvicorn.Config(
                 create_app(Service(database, token, settings.uploads_per_minute)),
+                http=Protocol,
                 ws="none",
                 # Access logs would hold addresses.
                 access_log=False,
@@ -112,6 +124,13 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         handover.announce(self._path, self._address)
         log.info("Serving %s at %s", self._path, self._address.url)
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % TICKS_PER_SECOND == 0:
+            for connection in list(self.server_state.connections):
+                if isinstance(connection, Protocol):
+                    connection.check_patience(time.monotonic())
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         handover.server_file(self._path).unlink(missing_ok=True)

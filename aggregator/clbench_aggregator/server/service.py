@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from clbench_aggregator.backends.local import Local
 from clbench_aggregator.errors import Unavailable
-from clbench_aggregator.limits import MAX_QUEUED_QUERIES
+from clbench_aggregator.limits import MAX_QUEUED_COSTLY, MAX_QUEUED_QUERIES
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.listings.frame import Params
 from clbench_aggregator.server.gates import Bodies, RateLimit
@@ -29,6 +29,21 @@ QUERY_THREADS = 4
 CACHED_ROWS = 30_000
 
 
+class _Lane:
+    def __init__(self, threads: int, depth: int) -> None:
+        self.threads = ThreadPoolExecutor(threads, "query")
+        self._depth, self._queued = depth, 0
+
+    async def run(self, work: Callable[[], T]) -> T:
+        if self._queued >= self._depth:
+            raise Unavailable(f"{self._depth} queries like this one are waiting already.")
+        self._queued += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self.threads, work)
+        finally:
+            self._queued -= 1
+
+
 class Service:
     def __init__(self, database: Database, admin_token: str, uploads_per_minute: int) -> None:
         self.database = database
@@ -39,9 +54,10 @@ class Service:
         self.receipts = Receipts(database)
         self.writer = Writer(database)
         self.refresher = Refresher(database, self.receipts)
-        self.metrics = Metrics(self.writer.queue.qsize, lambda: self.refresher.stale_models)
-        self._threads = ThreadPoolExecutor(QUERY_THREADS, "query")
-        self._queries = 0
+        self.metrics = Metrics(self.writer.queue.qsize, lambda: self.refresher.lag_seconds)
+        self._quick = _Lane(QUERY_THREADS, MAX_QUEUED_QUERIES)
+        # One at a time, so that they neither fill the memory nor delay the quick ones.
+        self._costly = _Lane(1, MAX_QUEUED_COSTLY)
         self._answers: dict[Hashable, asyncio.Future[list[Row]]] = {}
         self._answers_generation = self._answers_rows = 0
 
@@ -54,22 +70,17 @@ class Service:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-            self._threads.shutdown(cancel_futures=True)
+            for lane in (self._quick, self._costly):
+                lane.threads.shutdown(cancel_futures=True)
 
-    async def read(self, query: Callable[[Cursor], T]) -> T:
+    async def read(self, query: Callable[[Cursor], T], *, costly: bool = False) -> T:
         """Run a function over a cursor that sees one moment, off the event loop."""
 
         def run() -> T:
             with self.database.reading() as db:
                 return query(db)
 
-        if self._queries >= MAX_QUEUED_QUERIES:
-            raise Unavailable(f"{MAX_QUEUED_QUERIES} queries are waiting already.")
-        self._queries += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, run)
-        finally:
-            self._queries -= 1
+        return await (self._costly if costly else self._quick).run(run)
 
     async def change(self, operation: Callable[..., T], *arguments: Any) -> T:
         """Run a write other than an upload, and let the statistics follow before answering."""
@@ -89,7 +100,9 @@ class Service:
 
         async def compute() -> list[Row]:
             try:
-                rows = await self.read(lambda db: listing.query(db, params))
+                rows = await self.read(
+                    lambda db: listing.query(db, params), costly=params.is_costly
+                )
             except BaseException:
                 del answers[key]
                 raise

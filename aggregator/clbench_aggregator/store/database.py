@@ -32,6 +32,8 @@ class Database:
         self.written = False
         self._config: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": f"{memory_mb}MB",
+            # A checkpoint stalls uploads, so they are rare; a restart replays this much at most.
+            "checkpoint_threshold": "64MB",
             "temp_directory": f"{path}.tmp",
             # Nothing is ever downloaded, and no table name can mean a Python variable.
             "autoinstall_known_extensions": False,
@@ -97,12 +99,9 @@ class Database:
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
         """A cursor for this thread, which sees every report committed so far."""
-        self._connection()
-        if self._unindexed:
-            # A full disk must not stop anyone reading what was there before.
-            with suppress(Unavailable), self._keeping() as ledger:
-                ledger.index()
-                self._unindexed = False
+        # A full disk must not stop anyone reading what was there before.
+        with suppress(Unavailable):
+            self._index()
         with self._translating() as root, root.cursor() as db:
             yield db
 
@@ -127,6 +126,13 @@ class Database:
                 self._ledger, self._unindexed = None, True
                 raise
 
+    def _index(self) -> None:
+        self._connection()
+        if self._unindexed:
+            with self._keeping() as ledger:
+                ledger.index()
+                self._unindexed = False
+
     def add(self, entries: Sequence[Entry]) -> list[Outcome]:
         """Store those that are new. They are on disk when this returns."""
         with self._keeping() as ledger:
@@ -143,13 +149,22 @@ class Database:
                 yield ledger.db, ledger
             self.written = True
 
-    def refresh(self, budget: int | None = None) -> refresh.Refreshed:
-        """Bring the derived tables up to date, or spend about `budget` reports on doing so."""
+    def stale(self) -> list[refresh.Stale]:
+        self._index()
+        with self.cursor() as db:
+            return refresh.find_stale(db)
+
+    def refresh_models(self, models: list[int]) -> None:
         with self._refreshing, self.cursor() as db:
-            done = refresh.refresh(db, budget)
-        if done.models:
-            self.generation += 1
-        return done
+            refresh.refresh(db, models)
+        self.generation += 1
+
+    def refresh(self) -> None:
+        """Bring every derived table up to date."""
+        stale = self.stale()
+        while batch := refresh.first_batch(stale):
+            self.refresh_models(batch)
+            del stale[: len(batch)]
 
     def forget_statistics(self) -> None:
         """Make every model stale. The old figures stay on show until they are replaced."""
@@ -163,7 +178,7 @@ class Database:
                 root.close()
 
     def close(self) -> None:
-        with self._writing, self._refreshing:
+        with self._refreshing, self._writing:
             if self._root is not None:
                 self._abandon(self._root)
 

@@ -120,7 +120,8 @@ def prepare(stored: Stored, rules: Rules) -> Entry:
         drifting=record.drifting,
         set_aside=_set_aside(stored),
     )
-    figures = _figures(record, implausible(record, who))
+    values = record.values()
+    figures = _figures(record, values, implausible(record, who, values))
     return Entry(record.report_id, facts, figures, description, zlib.compress(body, 1))
 
 
@@ -131,8 +132,7 @@ def restore(report_id: UUID, body: bytes, description: str) -> Record:
     )
 
 
-def _figures(record: Record, reasons: dict[str, str]) -> list[Figure]:
-    values = record.values()
+def _figures(record: Record, values: dict[str, float], reasons: dict[str, str]) -> list[Figure]:
     figures = [
         Figure(r.metric, r.status, values.get(r.metric), r.noisy, reasons.get(r.metric))
         for r in record.results

@@ -4,9 +4,12 @@ Each model's statistics are stored with a fingerprint of the reports they came f
 stale when the fingerprints differ, so a crash cannot make one be forgotten.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.resources import files
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -42,17 +45,18 @@ _VERSION = sha256(
     ).encode()
 ).hexdigest()
 
-# A model comes earlier the larger the share of its reports that is new.
 _FIND_STALE = f"""
-    SELECT model_id, coalesce(now.reports, 0) AS size
+    SELECT model_id, coalesce(now.reports, 0) AS size,
+           (abs(size - coalesce(was.reports, 0)) + 1) / (size + 1)
     FROM ({_FINGERPRINTS.format(where="")}) now FULL JOIN derived.models was USING (model_id)
-    WHERE now.fingerprint IS DISTINCT FROM was.fingerprint
-    ORDER BY (abs(size - coalesce(was.reports, 0)) + 1) / (size + 1) DESC, model_id"""
+    WHERE now.fingerprint IS DISTINCT FROM was.fingerprint ORDER BY size"""
 
 
-class Refreshed(NamedTuple):
-    models: list[int]
-    still_stale: int
+class Stale(NamedTuple):
+    id: int
+    # In reports.
+    size: int
+    changed_share: float
 
 
 def prepare_tables(db: Cursor) -> None:
@@ -68,29 +72,20 @@ def prepare_tables(db: Cursor) -> None:
         put_setting(db, "derived_version", _VERSION)
 
 
-def refresh(db: Cursor, budget: int | None) -> Refreshed:
-    stale = db.execute(_FIND_STALE).fetchall()
-    done: list[int] = []
-    for batch in _batches(stale, budget or BATCH_REPORTS):
-        with transaction(db):
-            _compute(db, batch)
-            _keep(db)
-        done += batch
-        if budget:
-            break
-    return Refreshed(done, len(stale) - len(done))
+def find_stale(db: Cursor) -> list[Stale]:
+    return [Stale(*row) for row in db.execute(_FIND_STALE).fetchall()]
 
 
-def _batches(stale: list[tuple[int, int]], limit: int) -> list[list[int]]:
-    batches: list[list[int]] = []
-    room = 0
-    for model_id, size in stale:
-        if not batches or size > room:
-            batches.append([])
-            room = limit
-        batches[-1].append(model_id)
-        room -= size
-    return batches
+def first_batch(models: Sequence[Stale], reports: int = BATCH_REPORTS) -> list[int]:
+    """The leading models that fit. The first goes whatever its size."""
+    totals = list(accumulate(model.size for model in models))
+    return [model.id for model in models[: max(bisect_right(totals, reports), 1)]]
+
+
+def refresh(db: Cursor, models: list[int]) -> None:
+    with transaction(db):
+        _compute(db, models)
+        _keep(db)
 
 
 def _compute(db: Cursor, models: list[int]) -> None:

@@ -1,0 +1,26 @@
+"""A listing's rows as CSV that is inert in a spreadsheet."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+from clbench_aggregator.export.columns import FORMULA
+from clbench_aggregator.store.sql import Row
+from clbench_schemas.text import printable
+
+
+def write_csv(file: TextIO, rows: Iterable[Row], keys: Sequence[str]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_cell, keys))
+    writer.writerows([_cell(row.get(key)) for key in keys] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, default=str)
+    if isinstance(value, str):
+        text = printable(value)
+        return "'" + text if re.match(FORMULA, text) else text
+    return value

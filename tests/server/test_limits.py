@@ -1,0 +1,111 @@
+"""Each limit refuses quickly and clearly, in a server whose memory is capped."""
+
+import asyncio
+import socket
+import sys
+from contextlib import ExitStack
+
+import httpx
+import psutil
+import pytest
+
+from clbench_aggregator import Unavailable, limits
+from clbench_aggregator.server.writer import Writer
+from clbench_schemas.report import MAX_REPORT_BYTES
+from tests.reports import report
+from tests.servers import key, serving
+
+RATE = 20
+CONNECTIONS = 30
+STRICT = f"""
+import resource
+from clbench_aggregator import __main__, limits
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+limits.CLIENT_SECONDS, limits.MAX_CONNECTIONS = 2, {CONNECTIONS}
+__main__.main()
+"""
+UPLOAD = f"POST /api/v1/reports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key(0)}\r\n".encode()
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    options = ["--rate-limit", str(RATE), "--trusted-proxy", "127.0.0.2", "--licence", "ODbL-1.0"]
+    db = tmp_path_factory.mktemp("strict") / "strict.duckdb"
+    with serving(db, *options, command=[sys.executable, "-c", STRICT]) as running:
+        yield running
+        assert psutil.Process(running.process.pid).memory_info().rss < 500e6
+    assert "Traceback" not in running.log.read_text()
+
+
+def opened(server, data):
+    connection = socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), timeout=20)
+    connection.sendall(data)
+    return connection
+
+
+def status(connection):
+    with connection:
+        return int(connection.recv(4096).split()[1])
+
+
+def test_a_large_body_is_refused_before_it_is_sent(strict):
+    assert status(opened(strict, UPLOAD + b"Content-Length: 99999999999\r\n\r\n")) == 413
+
+
+def test_a_large_body_of_unstated_length_is_cut_off(strict):
+    chunk = b"%x\r\n%s\r\n" % (MAX_REPORT_BYTES + 1, b" " * (MAX_REPORT_BYTES + 1))
+    assert status(opened(strict, UPLOAD + b"Transfer-Encoding: chunked\r\n\r\n" + chunk)) == 413
+
+
+def test_endless_headers_are_cut_off(strict):
+    head = (UPLOAD + b"X: ").ljust(limits.MAX_HEAD_BYTES + 1, b"x")
+    assert status(opened(strict, head)) == 431
+
+
+def test_a_body_full_of_faults_gets_a_short_answer(strict):
+    results = [{"metric": "fp32", "status": "ok", "seconds": [0] * 256}] * 256
+    answer = strict.upload(report(results=results))
+    assert answer.status_code == 422
+    assert len(answer.content) < 2000
+
+
+def test_slow_clients_hold_up_nobody_and_are_sent_away(strict):
+    stalls = [b"", b"GET /api", UPLOAD + b"Content-Length: 100\r\n\r\n{"]
+    with ExitStack() as stack:
+        idle = [stack.enter_context(opened(strict, b"")) for _ in range(CONNECTIONS)]
+        slow = [stack.enter_context(opened(strict, data)) for data in stalls]
+        with httpx.Client(trust_env=False) as newcomer:
+            assert newcomer.get(f"{strict.url}/api/v1/health").json()["licence"] == "ODbL-1.0"
+        assert status(idle[0]) in (503, 408)
+        assert [status(connection) for connection in slow] == [408] * len(stalls)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs more than one loopback address")
+def test_the_rate_is_per_address_and_only_a_named_proxy_may_name_it(strict):
+    def statuses(source, forwarded):
+        transport = httpx.HTTPTransport(local_address=source)
+        with httpx.Client(transport=transport, base_url=strict.url) as client:
+            return [
+                client.post("/api/v1/reports", headers={"X-Forwarded-For": name}).status_code
+                for name in forwarded
+            ]
+
+    # Twice the limit, since the minute may turn once meanwhile.
+    many = [f"192.0.2.{n}" for n in range(2 * RATE + 1)]
+    assert 429 in statuses("127.0.0.3", many)
+    assert 429 not in statuses("127.0.0.2", many)
+    assert 429 in statuses("127.0.0.2", [f"{name}, 198.51.100.1" for name in many])
+    assert 429 in statuses("127.0.0.2", [f"2001:db8::{n}" for n in range(len(many))])
+    assert "192.0.2." not in strict.log.read_text() + strict.http.get("/metrics").text
+
+
+def test_a_full_queue_refuses_at_once():
+    async def overfill():
+        writer = Writer(database=None)
+        waiting = [asyncio.create_task(writer.add(n)) for n in range(limits.MAX_QUEUED_UPLOADS)]
+        await asyncio.sleep(0)
+        with pytest.raises(Unavailable, match="waiting"):
+            await writer.add("one more")
+        assert not any(task.done() for task in waiting)
+
+    asyncio.run(overfill())
