@@ -75,6 +75,9 @@ def submit(
     ] = None,
     list_devices: Annotated[bool, _option("--list-devices", "List the devices found.")] = False,
     list_metrics: Annotated[bool, _option("--list-metrics", "Explain every metric.")] = False,
+    source: Annotated[
+        bool, _option("--source", "Print the OpenCL C that the chosen tests would run.")
+    ] = False,
     doctor: Annotated[bool, _option("--doctor", "Say what is wrong with each driver.")] = False,
     version: Annotated[bool, _option("--version", "Show the version.")] = False,
 ) -> None:
@@ -88,6 +91,7 @@ def submit(
         "--withdraw": withdraw is not None,
         "--list-devices": list_devices,
         "--list-metrics": list_metrics,
+        "--source": source,
         "--doctor": doctor,
     }
     asked = [name for name, given in actions.items() if given]
@@ -113,7 +117,8 @@ def submit(
     except ValueError as error:
         raise UsageError(str(error)) from error
     destination = None
-    if not (no_upload or list_devices or doctor):
+    only_looks = list_devices or doctor or source
+    if not (no_upload or only_looks):
         destination = server_address(server) if server else _local_if_installed()
     options = Options(
         metrics=metrics,
@@ -124,14 +129,14 @@ def submit(
         compare=compare,
         timeout_seconds=timeout,
     )
-    if asked and not (list_devices or doctor):
+    if asked and not only_looks:
         if not (destination or no_upload):
             raise UsageError(f"{asked[0]} needs --server URL.")
         raise typer.Exit(_without_devices(options, send, withdraw))
-    raise typer.Exit(_with_devices(options, list_devices=list_devices, doctor=doctor))
+    raise typer.Exit(_with_devices(options, asked[0] if asked else None))
 
 
-def _with_devices(options: Options, *, list_devices: bool, doctor: bool) -> Exit:
+def _with_devices(options: Options, action: str | None) -> Exit:
     from clbench_client.devices import Machine
 
     try:
@@ -139,9 +144,11 @@ def _with_devices(options: Options, *, list_devices: bool, doctor: bool) -> Exit
             # The drivers are starting now, so these imports cost no time.
             from clbench_client import commands
 
-            if doctor:
+            if action == "--doctor":
                 return commands.doctor(machine)
-            if list_devices:
+            if action == "--source":
+                return commands.source(machine, options)
+            if action == "--list-devices":
                 return commands.list_devices(machine, options)
             return commands.benchmark(machine, options)
     except KeyboardInterrupt:

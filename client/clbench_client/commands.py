@@ -71,6 +71,17 @@ def list_devices(machine: Machine, options: Options) -> Exit:
     return Exit.OK
 
 
+def source(machine: Machine, options: Options) -> Exit:
+    from clbench_client.planning import source_listing
+
+    devices = machine.devices()
+    if not devices:
+        return _no_device(machine)
+    for found in choose(devices, options.devices):
+        _write(STDOUT, source_listing(device_facts(found), options.metrics))
+    return Exit.OK
+
+
 def doctor(machine: Machine) -> Exit:
     devices = machine.devices()
     diagnose(machine.listings)

@@ -1,7 +1,5 @@
 """Run one device's tests in workers, so that a hang or a crash costs one test."""
 
-import psutil
-
 from clbench_client.devices import Found, Machine
 from clbench_client.show.console import tell
 from clbench_client.worker import Message
@@ -122,13 +120,7 @@ class Supervisor:
 
 
 def _has_vendor_code(metric: str, facts: Device) -> bool:
-    # Imported only after a failure, as these bring NumPy with them.
-    from clbench_kernels.rig import UnsupportedError
-    from clbench_kernels.suite import plan
-    from clbench_kernels.traits import Traits
+    # Imported only after a failure, as it brings NumPy with it.
+    from clbench_client.planning import variants
 
-    try:
-        variants = plan(metric, Traits.of(facts, psutil.virtual_memory().available))
-    except UnsupportedError:
-        return False
-    return any(variant.optional for variant in variants)
+    return any(variant.optional for variant in variants(metric, facts))

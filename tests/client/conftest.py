@@ -10,18 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from clbench_client import cli
-from clbench_client.devices import Machine
 
 COMMAND = [sys.executable, "-c", "from clbench_client.cli import main; main()"]
-
-
-@pytest.fixture(scope="session")
-def real_device():
-    """One real device, a CPU if there is one."""
-    with Machine(60) as machine:
-        devices = machine.devices()
-    assert devices, "these tests need an OpenCL driver"
-    return next((found for found in devices if found.facts["type"] == "cpu"), devices[0])
 
 
 @pytest.fixture

@@ -175,3 +175,10 @@ def test_a_file_is_read_as_windows_saves_it(encoding, tmp_path):
     (tmp_path / "run.json").write_text(text, encoding=encoding, newline="\r\n")
     [read] = files.read_reports(tmp_path / "run.json")
     assert read.device.name == "Radeon™"
+
+
+def test_source_names_the_kernel_of_each_variant(submit, measure):
+    winner = measure("int32").results["int32"]["variant"]
+    listing = submit("--source", "--device", 0, "--only", "int32").out
+    [line] = [line for line in listing.splitlines() if line.startswith(f"// int32, {winner}: ")]
+    assert f"#define NAME {line.split()[-1]}\n" in listing

@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, takewhile
-from pathlib import Path
 
-import psutil
 import pyopencl as cl
 
 from clbench_client.measure import rules
@@ -15,6 +13,7 @@ from clbench_client.measure.contest import Contest, Failure
 from clbench_client.measure.loop import Sampler
 from clbench_client.measure.opencl_rig import OpenCLRig
 from clbench_client.measure.programs import GroupTooLargeError
+from clbench_client.planning import traits_of
 from clbench_kernels.job import Variant
 from clbench_kernels.rig import UnsupportedError
 from clbench_kernels.suite import plan
@@ -30,14 +29,6 @@ BUILD_AHEAD_CORES = 4
 METRICS_PER_PROGRAM = 4
 
 
-def host_free_bytes() -> int:
-    """A container's limit can be far below what the system says is free."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
-
-
 class Bench:
     """`beat` hears "build" or "run" before each wait on the driver: silence means a hang."""
 
@@ -49,7 +40,7 @@ class Bench:
         beat: Callable[[str], None] = lambda phase: None,
         build_ahead: bool = True,
     ) -> None:
-        traits = Traits.of(facts, host_free_bytes())
+        traits = traits_of(facts)
         self._rig = OpenCLRig(device, traits, beat)
         self._pace = rules.CPU if traits.is_cpu else rules.GPU
         # Compiling would take cores, power or bandwidth from a device that shares the host's.

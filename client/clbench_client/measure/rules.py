@@ -14,7 +14,8 @@ MAX_GROWTH = 16
 NEAR_TARGET = 0.8
 # A warm-up sample that beats the best before it by less than this shows a settled rate.
 WARM_GAIN = 0.01
-MIN_SAMPLES, MAX_SAMPLES = 3, 64
+# Five samples outvote one stall.
+FEWEST_SAMPLES, MIN_SAMPLES, MAX_SAMPLES = 3, 5, 64
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Pace:
         return Pace(self.sample_seconds / 3, (0.0, 0.0), 2, float("inf"), 0.0)
 
     def for_curve(self) -> "Pace":
-        return replace(self, samples=MIN_SAMPLES, budget_seconds=self.budget_seconds / 4)
+        return replace(self, samples=FEWEST_SAMPLES, budget_seconds=self.budget_seconds / 4)
 
     def for_waking(self) -> "Pace":
         """An idle device takes a while to raise its clocks, and may pause on the way."""
@@ -69,4 +70,6 @@ def stop_reason(seconds: list[float], pace: Pace) -> str | None:
     # By the fastest, so that one stall does not use up the budget that would outvote it.
     spent = len(seconds) * min(seconds)
     out_of_budget = spent >= pace.budget_seconds or len(seconds) >= MAX_SAMPLES
-    return "budget" if out_of_budget and len(seconds) >= min(MIN_SAMPLES, pace.samples) else None
+    # A sample that cannot be made short, such as a build, gets fewer.
+    least = FEWEST_SAMPLES if min(seconds) > 2 * MAX_SAMPLE_SECONDS else MIN_SAMPLES
+    return "budget" if out_of_budget and len(seconds) >= min(least, pace.samples) else None

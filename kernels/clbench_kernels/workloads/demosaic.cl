@@ -20,7 +20,7 @@ KERNEL NAME(global uint *ledger, uint first_slot, global const ushort *restrict 
         const int4 site = y % 2
             ? (x % 2 ? (int4)(diagonal, green, own, 0) : (int4)(in_column, own, in_row, 0))
             : (x % 2 ? (int4)(in_row, own, in_column, 0) : (int4)(own, green, diagonal, 0));
-        const uint4 pixel = as_uint4(clamp(site, 0, 16 * RAW_MAX)) >> 4;
+        const uint4 pixel = as_uint4(clamp(site, (int4)(0), (int4)(16 * RAW_MAX))) >> 4;
         colour[y * SIDE + x] = convert_ushort4(pixel);
         sum += pixel;
     }

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+NO_DEVICE := 3
+
+.PHONY: run test lint driver
+
+# Measure every device, show the local leaderboard and export it. ARGS go to clbench-submit.
+run: driver
+	$(BIN)/clbench-submit $(ARGS)
+	$(BIN)/clbench export results.csv
+
+test: $(VENV)/dev.done driver
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Where no driver offers a device, get one for the CPU.
+driver: $(VENV)/aggregator.done
+	@$(BIN)/clbench-submit --list-devices >/dev/null 2>&1; [ $$? -eq $(NO_DEVICE) ] || exit 0; \
+	if [ "$$(uname -sm)" = "Linux x86_64" ]; then \
+		echo "No OpenCL device. Installing the cpu extra, a download of about 280 MB."; \
+		$(PIP) --editable '.[cpu]'; \
+	else \
+		echo "No OpenCL device. Installing the distribution's PoCL."; \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		if command -v apt-get >/dev/null; then \
+			$$sudo apt-get update && $$sudo apt-get install --yes pocl-opencl-icd; \
+		elif command -v dnf >/dev/null; then \
+			$$sudo dnf install --assumeyes pocl; \
+		fi; \
+	fi; \
+	$(BIN)/clbench-submit --list-devices
+
+$(VENV)/%.done: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[aggregator,$*]'
+	@touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
