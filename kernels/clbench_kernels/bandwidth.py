@@ -94,7 +94,9 @@ def _forms(metric: str, traits: Traits) -> list[Pass]:
     if traits.loops_over_vectors:
         if strided:
             return [Pass(operation, 1, BLOCK_WORDS, 1, strided=True)]
-        return [native, replace(native, nontemporal=True)] if operation.stores else [native]
+        if operation.stores:
+            return [native, replace(native, nontemporal=True)]
+        return [native, replace(native, streams=8 // operation.buffers_read)]
     if strided:
         groups = dict.fromkeys([group, min(group, 32)])
         return [Pass(operation, 1, 64, each, strided=True) for each in groups]

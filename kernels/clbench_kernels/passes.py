@@ -61,6 +61,8 @@ class Pass:
     steps: int
     group: int
     strided: bool = False
+    # Parts of a chunk taken in step. A CPU prefetches along each, so more lines are in flight.
+    streams: int = 1
     # Clang's store past the caches, which spares a CPU reading each line before it writes it.
     nontemporal: bool = False
     # Replaces the defines for buffers, to work on an image.
@@ -79,7 +81,8 @@ class Pass:
     @property
     def name(self) -> str:
         store = " nontemporal" if self.nontemporal else ""
-        return f"{self.steps} x {4 * self.words} bytes{store} x {self.group}"
+        streams = f" in {self.streams} streams" if self.streams > 1 else ""
+        return f"{self.steps} x {4 * self.words} bytes{store} x {self.group}{streams}"
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -88,6 +91,7 @@ class Pass:
         defines = word_vector(self.words) | {
             "VALUE": self.operation.value,
             "STEPS": self.steps,
+            "STREAMS": self.streams,
             "UNROLL": unroll,
             "EACH_UNROLLED(DO)": each(unroll),
         }

@@ -4,7 +4,7 @@
 // Each item owns a run of UNROLL adjacent words, and then another.
 #define INDEX(k) (start + base * GROUP + item * UNROLL + (k))
 #else
-#define INDEX(k) (start + item + (base + (k)) * GROUP)
+#define INDEX(k) (start + item + ((k) % STREAMS * (STEPS / STREAMS) + (base + (k)) / STREAMS) * GROUP)
 #endif
 
 #ifdef STORE
