@@ -14,11 +14,10 @@ from clbench_aggregator.stats.thresholds import LEAST_CHANGE
 from clbench_aggregator.store.sql import Cursor, Row, rows
 from clbench_schemas.catalogue import METRICS
 
-# The first four say what each side is, and are shown even where they agree.
-_SETTINGS = (
-    *("model", "driver_stack", "driver_version", "source"),
-    *("tool_version", "os", "arch", "kernel_version", "llvm_version", "on_battery"),
-)
+# These say what each side is, and are shown even where they agree.
+_NAMING = ("model", "driver_stack", "driver_version", "source")
+_OF_RUN = ("os", "arch", "kernel_version", "llvm_version", "on_battery")
+_SETTINGS = (*_NAMING, "tool_version", *_OF_RUN)
 _OF_DEVICE = (
     "platform_version",
     "device_version",
@@ -30,10 +29,15 @@ _OF_DEVICE = (
 
 class CompareParams(Filters):
     a: Words = Field(
-        description="A model, a report's id, or terms such as 'stack=pocl,llvm=15.0.6'. "
-        "The keys are model, stack, driver, os, source, llvm, kernel, machine and report."
+        description="A model, stack, driver version, system or report id; or terms such as "
+        "'stack=pocl,llvm=15.0.6'. The "
+        "keys are model, stack, driver, os, source, llvm, kernel, machine and report."
     )
     b: Words = Field(description="The other side, in the same form.")
+
+    @property
+    def is_costly(self) -> bool:
+        return False
 
 
 class CompareRow(TypedDict):
@@ -106,19 +110,20 @@ def _facts(db: Cursor, side: Side) -> dict[str, Any]:
     """The side's settings, with the device and variables of a run on its newest driver."""
     from clbench_aggregator.store import reports
 
-    usual = ", ".join(
-        f"if(min({name}) = max({name}), min({name}), NULL) AS {name}, "
-        f"min({name}) != max({name}) AS mixed_{name}"
-        for name in _SETTINGS
-    )
-    [facts] = rows(
+    variants = rows(
         db,
-        f"""SELECT {usual}, arg_max(report_id, (coalesce(version_order, ''), report)) AS newest
-            FROM visible_reports WHERE {side.condition}""",
+        f"""SELECT {", ".join(_SETTINGS)}, report
+            FROM (SELECT cohort_id, {", ".join(_OF_RUN)}, max(report) AS report FROM visible_reports
+                  WHERE {side.condition} GROUP BY ALL)
+            JOIN derived.cohorts USING (cohort_id) JOIN derived.pools USING (pool_id)
+            ORDER BY version_order DESC, report DESC""",
         side.arguments,
     )
-    settings = {name: "several" if facts[f"mixed_{name}"] else facts[name] for name in _SETTINGS}
-    record = reports.get(db, facts["newest"]).record
+    # A report that the statistics have not reached yet has no cohort.
+    if not variants:
+        return dict.fromkeys(("setting", "extension", "limit"))
+    settings = {name: _told({row[name] for row in variants}) for name in _SETTINGS}
+    record = next(reports.read(db, "report = ?", [variants[0]["report"]]))[1].record
     settings |= {name: getattr(record.device, name) for name in _OF_DEVICE}
     settings |= {f"${name}": value for name, value in (record.host.environment or {}).items()}
     extensions = record.device.extensions
@@ -127,6 +132,13 @@ def _facts(db: Cursor, side: Side) -> dict[str, Any]:
         "extension": None if extensions is None else dict.fromkeys(sorted(extensions), True),
         "limit": record.device.limits,
     }
+
+
+def _told(values: set[Any]) -> Any:
+    known = sorted(values - {None})
+    if len(known) > 1:
+        return ", ".join(map(str, known)) if len(known) <= 3 else f"{len(known):,} different"
+    return known[0] if known else None
 
 
 def _differences(first: dict[str, Any], second: dict[str, Any]) -> Iterator[Row]:
@@ -138,5 +150,5 @@ def _differences(first: dict[str, Any], second: dict[str, Any]) -> Iterator[Row]
         for name in ours | theirs:
             a, b = ours.get(name, absent), theirs.get(name, absent)
             is_known = kind != "limit" or None not in (a, b)
-            if (a != b and is_known) or (kind == "setting" and name in _SETTINGS[:4]):
+            if (a != b and is_known) or (kind == "setting" and name in _NAMING):
                 yield {"kind": kind, "name": name, "a": a, "b": b}

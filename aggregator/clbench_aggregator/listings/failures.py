@@ -1,6 +1,6 @@
 """Which driver gives wrong results, fails to build, hangs or crashes, and where."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -15,6 +15,10 @@ Failure = Literal["wrong_result", "build_failed", "timeout", "crashed", "error"]
 
 class FailureParams(Filters):
     status: Failure | None = Field(None, description="Only this kind of failure.")
+
+    @property
+    def is_costly(self) -> bool:
+        return self.limit is None
 
 
 class FailureRow(TypedDict):
@@ -43,7 +47,7 @@ class FailureRow(TypedDict):
 )
 def failures(db: Cursor, params: FailureParams) -> list[Row]:
     """List tests that gave a wrong result, did not build, hung or crashed, commonest first."""
-    statuses = (params.status,) if params.status else get_args(Failure)
+    failed = f"= '{params.status}'" if params.status else "!= 'ok' AND status != 'unsupported'"
     order = "ORDER BY machines DESC, place, metric_id, status"
     # `ok_machines` is every machine with a counted result, whatever the filters select.
     sql = f"""
@@ -52,8 +56,7 @@ def failures(db: Cursor, params: FailureParams) -> list[Row]:
                    count(*) AS runs, max(measured_at) AS last_measured,
                    arg_max(report_id, report) AS report_id
             FROM (SELECT report, metric_id, status FROM results
-                  WHERE value IS NULL AND {params.metric_sql}
-                  AND status IN ({", ".join(map(repr, statuses))}))
+                  WHERE status {failed} AND {params.metric_sql})
             JOIN visible_reports USING (report) WHERE {params.counted_sql} GROUP BY ALL),
         drivers AS (
             SELECT *, row_number() OVER (

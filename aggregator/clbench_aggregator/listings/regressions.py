@@ -27,6 +27,10 @@ class RegressionParams(SeriesFilters):
     )
     examples: bool = Field(False, description="Name a report from before and after each change.")
 
+    @property
+    def is_costly(self) -> bool:
+        return self.examples
+
 
 class RegressionRow(TypedDict):
     model: str

@@ -12,6 +12,10 @@ class SeriesFilters(Filters):
     overrides: ClassVar[bool] = False  # type: ignore[misc]
 
     @property
+    def is_costly(self) -> bool:
+        return False
+
+    @property
     def series_sql(self) -> str:
         """A condition on `derived.pools` joined to a table that has the column `os`."""
         return self.model_copy(update={"driver": None, "since": None, "until": None}).reports_sql

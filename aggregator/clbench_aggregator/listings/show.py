@@ -20,6 +20,10 @@ from clbench_schemas.report import Result
 class ShowParams(Filters):
     target: Words = Field(description="A model's name, or words of it; or a report's id.")
 
+    @property
+    def is_costly(self) -> bool:
+        return False
+
 
 class ShowRow(TypedDict, total=False):
     model: str

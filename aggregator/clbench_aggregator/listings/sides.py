@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clbench_aggregator.errors import Invalid, NotFound
 from clbench_aggregator.listings.filters import Filters
 from clbench_aggregator.listings.naming import as_report_id, find_model, some
-from clbench_aggregator.store.sql import Cursor, Row, rows
+from clbench_aggregator.store.sql import Cursor, Row, column, rows
 from clbench_aggregator.stored import CHECKED_SOURCE
 
 # Each is read and compared in turn.
@@ -57,7 +57,7 @@ def _terms(db: Cursor, text: str) -> dict[str, str]:
     for part in _SEPARATOR.split(text):
         key, equals, value = (piece.strip() for piece in part.partition("="))
         if not equals:
-            key, value = "report" if as_report_id(part) else "model", part
+            key, value = _key_of(db, key), key
         if key not in _COLUMNS:
             raise Invalid(f"{key!r} cannot choose a side. Use {'=, '.join(_COLUMNS)}=.")
         terms[key] = value
@@ -68,6 +68,19 @@ def _terms(db: Cursor, text: str) -> dict[str, str]:
             raise Invalid(f"{terms['report']!r} is not a report's id.")
         terms["report"] = str(report_id)
     return terms
+
+
+def _key_of(db: Cursor, text: str) -> str:
+    """What a bare word is: a whole name of any kind comes before words of a model's."""
+    if as_report_id(text):
+        return "report"
+    tables = {"model": "derived.pools", "stack": "derived.pools", "driver": "derived.cohorts"}
+    for key, table in (tables | {"os": "visible_reports"}).items():
+        if column(
+            db, f"SELECT 1 FROM {table} WHERE lower({_COLUMNS[key]}) = lower(?) LIMIT 1", [text]
+        ):
+            return key
+    return "model"
 
 
 def _pools(

@@ -26,11 +26,14 @@ class Versions:
     """The ordered versions of some runs, and the machines that moved from one to another."""
 
     def __init__(self, runs: Runs) -> None:
+        # Sorting text is slow, so one run stands for all that share a cohort and a system.
+        alike = Groups(runs.select("(hash(cohort_id, os) >> 1)::BIGINT", runs.report))
         # The series in the high half, and the version's place in the low.
         place = runs.select(
             """if(version_order IS NULL, -1, (dense_rank() OVER (ORDER BY pool_id, os) << 32)
-                                             + dense_rank() OVER (ORDER BY version_order))"""
-        )
+                                             + dense_rank() OVER (ORDER BY version_order))""",
+            runs.report[alike.first],
+        )[alike.of]
         self.ordered = np.flatnonzero(place >= 0)
         versions = Groups(place[self.ordered])
         machines = runs.machines[self.ordered]

@@ -33,7 +33,8 @@ class Members(NamedTuple):
 
 def evidence(db: Cursor, first: Members, second: Members) -> list[Evidence]:
     """Best first. A metric takes the first that is enough for it, and the last always is."""
-    shared = np.intersect1d(first.machine_id, second.machine_id)
+    ours, theirs = sampled.distinct(first.machine_id), sampled.distinct(second.machine_id)
+    shared = np.intersect1d(ours, theirs, assume_unique=True)
     chosen = []
     for side in (first, second):
         machines = np.append(
@@ -59,7 +60,8 @@ def evidence(db: Cursor, first: Members, second: Members) -> list[Evidence]:
     found.append(Evidence("machines", ratio, smaller >= COMPARED_MACHINES, np.exp(one.mean), sizes))
     if len(shared):
         runs = np.append(a.machine_id, b.machine_id)
-        busiest = max(a_machines[in_a], key=lambda machine: np.count_nonzero(runs == machine))
+        machines, counts = np.unique(runs[np.isin(runs, shared)], return_counts=True)
+        busiest = machines[counts.argmax()]
         a, b = (side.of(side.report[side.machine_id == busiest]) for side in (a, b))
     if len(shared) or len(a_machines) == len(b_machines) == 1:
         found.append(_of_runs(_runs(db, a), _runs(db, b)))

@@ -60,13 +60,15 @@ class Runs:
         )
         self.measured_us = np.asarray(columns["measured_us"], np.float64)
 
-    def select(self, expression: str) -> Integers:
-        """One more whole number for each run, from SQL over the reports."""
-        sql = f"SELECT report, {expression} AS number {self._reports}"
+    def select(self, expression: str, reports: Integers) -> Integers:
+        """A whole number for each of these reports, from SQL over them."""
+        self._db.register("selected", {"report": reports})
+        sql = f"""SELECT report, {expression} AS number {self._reports}
+                  AND report IN (FROM selected)"""
         found = self._db.execute(sql, self._arguments).fetchnumpy()
         by_report = np.empty(self.report.max(initial=0) + 1, np.int64)
         by_report[found["report"]] = found["number"]
-        return by_report[self.report]
+        return by_report[reports]
 
     @cached_property
     def machines(self) -> Integers:

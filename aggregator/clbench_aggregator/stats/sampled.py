@@ -40,5 +40,10 @@ def read(db: Cursor, reports: Integers) -> Sample:
     return Sample(values, runs.report, runs.machine_id)
 
 
+def distinct(ids: Integers) -> Integers:
+    """In order. Asking for the counts makes NumPy sort, which is ten times as fast as its hash."""
+    return np.unique(ids, return_counts=True)[0]
+
+
 def first_machines(machine_id: Integers) -> Integers:
-    return np.unique(machine_id)[:SAMPLED_MACHINES]
+    return distinct(machine_id)[:SAMPLED_MACHINES]

@@ -12,14 +12,17 @@ STEPS = [
                    count(*) AS reports
             FROM visible_reports
             WHERE model_id IN (SELECT model_id FROM stale) AND set_aside IS NULL GROUP BY ALL),
+        described AS (
+            -- As an aggregate, the JSON is read only for these devices, not for all.
+            SELECT device_id, any_value(description)->>'extensions' AS names
+            FROM devices WHERE device_id IN (SELECT device_id FROM seen)
+            GROUP BY device_id HAVING names IS NOT NULL),
         listed AS (
             SELECT *, dense_rank() OVER (ORDER BY model_id, driver_stack, os) AS series,
                    if(version_order IS NOT NULL, dense_rank() OVER (
                        PARTITION BY model_id, driver_stack, os ORDER BY version_order), NULL)
                    AS place
-            FROM (SELECT seen.*, description->>'extensions' AS names
-                  FROM seen JOIN devices USING (device_id))
-            WHERE names IS NOT NULL),
+            FROM seen JOIN described USING (device_id)),
         series AS (
             SELECT series, model_id, driver_stack, os,
                    list(version ORDER BY place) FILTER (place IS NOT NULL) AS versions
