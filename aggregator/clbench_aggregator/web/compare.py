@@ -20,7 +20,7 @@ _SUGGESTIONS = f"""
 async def compare(visit: Visit) -> Context:
     options = visit.options("compare")
     models, (rows, problem) = await asyncio.gather(
-        visit.service.read(lambda db: column(db, _SUGGESTIONS)), _compared(visit)
+        visit.read(lambda db: column(db, _SUGGESTIONS)), _compared(visit)
     )
     pairs: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:

@@ -10,5 +10,5 @@ from clbench_aggregator.web.frame import Context, Visit, page
 async def extensions(visit: Visit) -> Context:
     filters = visit.options("extensions")
     by = filters.pop("by", "extension")
-    table, held = await asyncio.gather(visit.table("extensions", by=by), visit.service.read(facets))
+    table, held = await asyncio.gather(visit.table("extensions", by=by), visit.read(facets))
     return {"table": table, "held": held, "by": by, "filters": filters}

@@ -7,7 +7,7 @@ from clbench_aggregator.web.frame import Context, Visit, page
 
 
 async def _listed(visit: Visit, listing: str) -> Context:
-    table, held = await asyncio.gather(visit.table(listing), visit.service.read(facets))
+    table, held = await asyncio.gather(visit.table(listing), visit.read(facets))
     return {"table": table, "held": held, "filters": visit.options(listing)}
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exception_handlers import http_exception_handler
@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from clbench_aggregator.errors import AggregatorError
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.server.service import Served, Service
-from clbench_aggregator.store.sql import Row
+from clbench_aggregator.store.sql import Cursor, Row
 from clbench_aggregator.web.links import url
 from clbench_aggregator.web.rendering import render
 
@@ -29,6 +29,7 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 
+T = TypeVar("T")
 Context = dict[str, Any]
 
 
@@ -64,6 +65,10 @@ class Visit:
         """The filters in the address. Others, such as those that trackers add, are ignored."""
         known = LISTINGS[listing].params.model_fields.keys() - {"limit", "offset"}
         return {name: text for name, text in self.query.items() if name in known}
+
+    async def read(self, query: Callable[[Cursor], T]) -> T:
+        """For what the statistics know of. It does not wait for the uploads of the last moment."""
+        return await self.service.read(query, latest=False)
 
     async def rows(self, listing: str, /, **options: Any) -> list[Row]:
         given = {name: value for name, value in options.items() if value is not None}

@@ -27,7 +27,7 @@ def _first_measured(names: list[str], measured: set[str]) -> str:
 
 @page("/")
 async def leaderboard(visit: Visit) -> Context:
-    held = await visit.service.read(facets)
+    held = await visit.read(facets)
     metric = chosen_metric(visit, _first_measured(list(RANKED), held.metrics))
     table = await visit.table("leaderboard", metric=metric.name)
     groups: dict[str, list[str]] = {}

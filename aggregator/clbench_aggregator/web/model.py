@@ -11,7 +11,7 @@ from clbench_aggregator.errors import NotFound
 from clbench_aggregator.listings.naming import find_model
 from clbench_aggregator.listings.show import driver_of
 from clbench_aggregator.store import reports
-from clbench_aggregator.store.sql import Row
+from clbench_aggregator.store.sql import Cursor, Row
 from clbench_aggregator.web.curves import plots
 from clbench_aggregator.web.frame import Context, Visit, page
 from clbench_aggregator.web.leaderboard import DEFAULT_METRIC, chosen_metric
@@ -29,7 +29,7 @@ CHARTED_VERSIONS = 24
 async def model(visit: Visit) -> Context:
     if "model" not in visit.query:
         raise NotFound("This address names no model.")
-    name = await visit.service.read(lambda db: find_model(db, visit.query["model"]))
+    name, pools = await visit.read(lambda db: _find(db, visit.query["model"]))
     named = {"model": name, "vendor": visit.query.get("vendor")}
     narrowed = named | {key: visit.query.get(key) for key in ("stack", "source")}
     figures, drivers = await asyncio.gather(
@@ -50,7 +50,7 @@ async def model(visit: Visit) -> Context:
         raise NotFound(f"{name} has no reports with this vendor, driver stack and tool.")
     counted = [run for run in runs if run["value"] and not run["flag"] and not run["set_aside"]]
     example = _example(counted, focus) or runs[0]
-    stored = await visit.service.read(lambda db: reports.get(db, UUID(example["report_id"])))
+    stored = await visit.read(lambda db: reports.get(db, UUID(example["report_id"])))
     versions = [row for row in drivers if row["metric"] == metric.name]
     return {
         "about": focus or runs[0],
@@ -58,7 +58,7 @@ async def model(visit: Visit) -> Context:
         "focus": focus,
         "pool": pool,
         "figures": figures,
-        "pools": sorted({(row["driver_stack"], row["source"]) for row in drivers}),
+        "pools": pools,
         "votes": _votes(counted),
         "is_sample": len(runs) == SAMPLED_RUNS,
         "runs": runs,
@@ -76,6 +76,13 @@ async def model(visit: Visit) -> Context:
         **_standing(board, focus),
         **_fastest(drivers),
     }
+
+
+def _find(db: Cursor, text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The model's name, and each stack and tool that it has reports from."""
+    name = find_model(db, text)
+    sql = "SELECT DISTINCT driver_stack, source FROM derived.pools WHERE model = ? ORDER BY ALL"
+    return name, db.execute(sql, [name]).fetchall()
 
 
 def _votes(runs: list[Row]) -> list[float]:

@@ -39,7 +39,6 @@ _templates = Environment(
     finalize=_inert,
     undefined=StrictUndefined,
     auto_reload=False,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 _templates.filters.update(words.FILTERS, grouped=_grouped)

@@ -77,11 +77,8 @@ def around(ratio: float, reach: float) -> str:
 
 def times(ratio: float) -> str:
     """A ratio of speeds: in percent while it is small, then as a factor."""
-    factor = max(ratio, 1 / ratio)
-    if factor < 2:
-        return change(ratio - 1)
-    sign = "\N{MULTIPLICATION SIGN}" if ratio > 1 else "\N{DIVISION SIGN}"
-    return f"{sign}{format_value(factor)}"
+    is_near = 0.5 < ratio < 2
+    return change(ratio - 1) if is_near else f"\N{MULTIPLICATION SIGN}{format_value(ratio)}"
 
 
 def fact(value: Any, name: str) -> str:
