@@ -33,10 +33,11 @@ def source_listing(facts: Device, metrics: list[str]) -> str:
     """One program with every kernel of these metrics, under an index of who uses which."""
     found = [(metric, variant) for metric in metrics for variant in variants(metric, facts)]
     index = [
-        f"{metric}, {variant.name}: {' '.join(kernel.name for kernel in variant.kernels)}"
+        f"{metric}, {variant.name}: "
+        + " ".join(f"{kernel.name} {kernel.recipe.options}".strip() for kernel in variant.kernels)
         for metric, variant in found
     ]
-    title = f"For {printable(facts.name or '')}. Built with no options."
+    title = f"For {printable(facts.name or '')}. Build options, if any, follow a kernel's name."
     kernels = dict.fromkeys(kernel for _, variant in found for kernel in variant.kernels)
     comments = "".join(f"// {line}\n" for line in dict.fromkeys([title, *index]))
     return f"{comments}\n{program_source(kernels)}"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from clbench_kernels.job import LoopJob, Shape, Variant
 from clbench_kernels.proof import MODULUS, cyclic_sum, fold
 from clbench_kernels.rig import Memory, Rig, Words
-from clbench_kernels.source import Kernel, each, instantiate, vector, word_vector
+from clbench_kernels.source import Kernel, Recipe, each, instantiate, vector, word_vector
 
 # Rows of operands by items by lanes. The host holds every type as whole numbers.
 Values = NDArray[np.int64]
@@ -42,6 +42,7 @@ class Operator:
     optional: bool = False
     # Source that the expression needs before the kernel.
     preamble: str = ""
+    build_options: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ class Form:
             defines["EACH_STEP(DO)"] = each(self.steps)
             defines["NARROW"] = "(half)" if scalar else f"convert_{half}"
             defines["WIDEN"] = "(float)" if scalar else f"convert_{kind}"
-        return instantiate("arithmetic.cl", self.group, defines | (more or {}))
+        recipe = Recipe(self.operator.build_options)
+        return instantiate("arithmetic.cl", self.group, defines | (more or {}), recipe)
 
     def variant(self) -> Variant:
         kernel = self.kernel()

@@ -45,7 +45,9 @@ def _dot_operators(traits: Traits) -> list[Operator]:
     """Four-byte dot products. Only NVIDIA's and the Khronos form have run on real drivers."""
     found = []
     if "cl_khr_integer_dot_product" in traits.extensions:
-        found.append(_dot("dot", "(dot_4x8packed_ss_int(as_uint(x), as_uint(y)) + (z))"))
+        khronos = _dot("dot", "(dot_4x8packed_ss_int(as_uint(x), as_uint(y)) + (z))")
+        # Drivers declare it only for the newest language.
+        found.append(replace(khronos, build_options="-cl-std=CL3.0"))
     if "cl_arm_integer_dot_product_accumulate_int8" in traits.extensions:
         enable = '_Pragma("OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable")'
         found.append(_dot("arm_dot_acc", "arm_dot_acc(as_char4(x), as_char4(y), z)", enable))

@@ -9,7 +9,7 @@ import numpy as np
 from clbench_kernels.job import LoopJob, Shape, Variant
 from clbench_kernels.proof import MODULUS, cyclic_sum, fold
 from clbench_kernels.rig import Rig, UnsupportedError
-from clbench_kernels.source import Kernel, each, instantiate
+from clbench_kernels.source import Kernel, Recipe, each, instantiate
 from clbench_kernels.traits import Traits
 
 GROUP, WARP, WARP_ROWS = 256, 32, 16
@@ -66,7 +66,9 @@ def _kernel(element: Element, defines: dict[str, object], hopper: bool) -> Kerne
         "SUM": "float" if element.is_float else "int",
         "EACH_SUM(DO)": each(COLUMNS // 2),
     }
-    return instantiate("matrix.cl", GROUP, shared | defines, for_hopper if hopper else None)
+    return instantiate(
+        "matrix.cl", GROUP, shared | defines, Recipe(rewrite=for_hopper if hopper else None)
+    )
 
 
 def _mma(element: Element) -> Kernel:

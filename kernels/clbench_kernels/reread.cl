@@ -18,7 +18,8 @@ KERNEL NAME(global uint *ledger, global const V *restrict data, uint tile_mask, 
 #define SPACE global
 #endif
     // Four sums, so that a CPU's adds do not wait for each other.
-    V sum[4] = {(V)(0), (V)(0), (V)(0), (V)(0)};
+    V sum[4];
+    sum[0] = sum[1] = sum[2] = sum[3] = (V)(0);
     first += (uint)get_group_id(0) * rounds;
     for (uint round = 0; round < rounds; round++) {
         SPACE const V *tile = start + ((first + round) & tile_mask) * (LOADS * GROUP);

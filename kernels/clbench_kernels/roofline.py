@@ -14,10 +14,9 @@ from clbench_kernels.rig import Rig, Words
 from clbench_kernels.source import Kernel, each, vector
 from clbench_kernels.traits import Traits
 
-# Steps per round, and how many times fewer loads than at first: each point doubles the intensity.
-LADDER = ((1, 1), (3, 1), (7, 1), (15, 1), (15, 2), (15, 4), (31, 4), (63, 4))
-# Loads per round that make the first point about a third of an operation per byte.
-GPU_LOADS, CPU_LOADS = 4, 16
+# Steps and loads per round: from a third of an operation per byte, about doubling at each point.
+GPU_LADDER = ((1, 4), (3, 4), (7, 4), (15, 4), (15, 2), (15, 1), (31, 1), (63, 1))
+CPU_LADDER = ((1, 16), (3, 16), (7, 16), (7, 8), (7, 4), (7, 2), (7, 1), (15, 1))
 # Groups stay short, so that together they read the buffer in order and share nothing in a cache.
 GPU_ROUNDS, CPU_ROUNDS = 17, 255
 
@@ -40,11 +39,8 @@ class RooflineJob(ArithmeticJob):
 def points(metric: str, traits: Traits) -> list[Variant]:
     base, words = forms(metric.removeprefix("roofline_"), traits)[0], traits.native_words
     found = []
-    for steps, fewer in LADDER:
-        form, loads = (
-            replace(base, steps=steps),
-            (CPU_LOADS if traits.loops_over_vectors else GPU_LOADS) // fewer,
-        )
+    for steps, loads in CPU_LADDER if traits.loops_over_vectors else GPU_LADDER:
+        form = replace(base, steps=steps)
         kernel = form.kernel(
             {
                 "LOADS": loads,

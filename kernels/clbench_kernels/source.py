@@ -9,12 +9,23 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """How a program is built. Only kernels with the same recipe can share one."""
+
+    options: str = ""
+    # Applied to the built program's binary, which is then loaded in its place.
+    rewrite: Callable[[bytes], bytes] | None = None
+
+
+PORTABLE = Recipe()
+
+
+@dataclass(frozen=True)
 class Kernel:
     name: str
     source: str = field(compare=False, repr=False)
     group: int
-    # Applied to the built program's binary, which is then loaded in its place.
-    rewrite: Callable[[bytes], bytes] | None = None
+    recipe: Recipe
 
 
 @cache
@@ -23,10 +34,7 @@ def _text(file: str) -> str:
 
 
 def instantiate(
-    file: str,
-    group: int,
-    defines: dict[str, object],
-    rewrite: Callable[[bytes], bytes] | None = None,
+    file: str, group: int, defines: dict[str, object], recipe: Recipe = PORTABLE
 ) -> Kernel:
     """The file's kernel `NAME`, named after its parameters. Its macros end with it."""
     lines = [f"#define {name} {value}" for name, value in {"GROUP": group, **defines}.items()]
@@ -34,7 +42,7 @@ def instantiate(
     name = f"{Path(file).stem}_{zlib.crc32(body.encode()):08x}"
     source = f"#define NAME {name}\n{body}"
     macros = dict.fromkeys(re.findall(r"^#define (\w+)", source, re.MULTILINE))
-    return Kernel(name, source + "".join(f"#undef {m}\n" for m in macros), group, rewrite)
+    return Kernel(name, source + "".join(f"#undef {m}\n" for m in macros), group, recipe)
 
 
 def program_source(kernels: Iterable[Kernel]) -> str:

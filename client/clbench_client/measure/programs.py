@@ -37,8 +37,8 @@ class Programs:
     def start(self, kernels: Iterable[Kernel]) -> None:
         """Begin building, in the background, those kernels that nobody has asked for yet."""
         new = [kernel for kernel in dict.fromkeys(kernels) if kernel not in self._builds]
-        for rewrite in dict.fromkeys(kernel.rewrite for kernel in new):
-            batch = [kernel for kernel in new if kernel.rewrite is rewrite]
+        for recipe in dict.fromkeys(kernel.recipe for kernel in new):
+            batch = [kernel for kernel in new if kernel.recipe == recipe]
             self._builds.update(dict.fromkeys(batch, self._background.submit(self._build, batch)))
 
     def wait_for(self, kernel: Kernel | None = None) -> None:
@@ -70,10 +70,11 @@ class Programs:
         return ready
 
     def _build(self, kernels: list[Kernel]) -> cl.Program:
+        source, recipe = program_source(kernels), kernels[0].recipe
         try:
-            program: cl.Program = cl.Program(self._context, program_source(kernels)).build()
-            if rewrite := kernels[0].rewrite:
-                binary = rewrite(program.binaries[0])
+            program: cl.Program = cl.Program(self._context, source).build(recipe.options)
+            if recipe.rewrite:
+                binary = recipe.rewrite(program.binaries[0])
                 program = cl.Program(self._context, [self._device], [binary]).build()
         except cl.Error as error:
             # The parent keeps this on the volunteer's machine.
