@@ -125,22 +125,25 @@ def _rerun(rows: list[Row], before: Record, after: Record) -> list[str]:
     runnable = [name for name in dict.fromkeys(names) if name in ("workload", *select(full=True))]
     source = markdown_text(rows[0]["source"])
     origin = (
-        "Each kernel's output was checked. Kernels are built with no options."
+        "Each kernel's output was checked. Kernels are built with no options but those above."
         if source == CHECKED_SOURCE
         else f"These figures come from {source}, which does not check its kernels' output."
     )
     if not runnable:
         return [origin]
 
-    def command(record: Record, option: str) -> str:
+    def command(record: Record, *options: str) -> str:
         device = ["--device", printable(record.device.name)] if record.device.name else []
         only = ["--only", ",".join(runnable)]
-        return shlex.join(["clbench-submit", *device, *only, "--no-upload", option, "before.json"])
+        return shlex.join(["clbench-submit", *device, *only, *options])
 
     return [
-        f"{origin} Run the first line with the older driver, and the second with the newer.",
+        f"{origin} Run the first line with the older driver, and the second with the newer. "
+        "The third writes the kernels' source.",
         # An indented block cannot be closed by anything in a device's name.
-        f"    {command(before, '--json')}\n    {command(after, '--compare')}",
+        f"    {command(before, '--no-upload', '--json', 'before.json')}\n"
+        f"    {command(after, '--no-upload', '--compare', 'before.json')}\n"
+        f"    {command(after, '--source')} > kernels.cl",
     ]
 
 

@@ -1,15 +1,15 @@
 """Every exported column: its type, its meaning and the SQL that gives it."""
 
+import re
 from typing import NamedTuple
 
 from clbench_aggregator.export.options import ExportParams
 from clbench_aggregator.stored import CHECKED_SOURCE
 from clbench_schemas.catalogue import METRICS
+from clbench_schemas.text import printable
 
 # A spreadsheet takes a cell that starts like this for a formula.
 FORMULA = r"^\s*[=+\-@]"
-# Text that only our own code writes, and so needs no guard.
-_OURS = {"report_id", "device_type", "metric", "unit", "status", "flags"}
 
 
 class Column(NamedTuple):
@@ -25,7 +25,11 @@ def _text(name: str, meaning: str, sql: str = "") -> Column:
     return Column(name, "VARCHAR", meaning, sql)
 
 
-# Over `visible_reports JOIN devices`.
+# A select list over `devices`.
+DEVICE_FACTS = """device_id, (description->>'compute_units')::BIGINT AS compute_units,
+                  (description->>'clock_mhz')::BIGINT AS clock_mhz"""
+
+# Over `visible_reports` joined to those facts.
 OF_REPORT = [
     _text("report_id", "One device in one run."),
     _text("machine", "The hash of the uploader's key, or of an imported file. It has one vote."),
@@ -41,10 +45,8 @@ OF_REPORT = [
 ]
 MORE_OF_REPORT = [
     _text("tool_version", f"The tool's version; for {CHECKED_SOURCE}, that of its suite."),
-    Column(
-        "compute_units", "BIGINT", "As the driver counts them.", "description->>'compute_units'"
-    ),
-    Column("clock_mhz", "BIGINT", "As the driver states it.", "description->>'clock_mhz'", "MHz"),
+    Column("compute_units", "BIGINT", "As the driver counts them."),
+    Column("clock_mhz", "BIGINT", "As the driver states it.", unit="MHz"),
     _text("arch", "The host's processor architecture."),
     _text("kernel_version", "The version of the system's kernel."),
     _text("llvm_version", "The version of the driver's compiler, where it names one."),
@@ -88,6 +90,12 @@ OF_SAMPLE = [
 ]
 
 
+def inert(text: str) -> str:
+    """A cell of CSV with no control character, which no spreadsheet takes for a formula."""
+    text = printable(text)
+    return "'" + text if re.match(FORMULA, text) else text
+
+
 def details(params: ExportParams) -> list[Column]:
     """The columns that do not describe the report."""
     if not params.wide:
@@ -109,15 +117,12 @@ def columns(params: ExportParams) -> list[Column]:
 
 
 def select(wanted: list[Column], form: str | None = None) -> str:
-    """A select list for one format. In CSV, text has no control character and is no formula."""
+    """A select list. An export's format decides the type of a time."""
     parts = []
     for column in wanted:
         sql = f"({column.sql or column.name})::{column.type}"
         if form and column.type == "TIMESTAMP":
             in_text = f"strftime({sql}, '%Y-%m-%dT%H:%M:%SZ')"
             sql = f"timezone('UTC', {sql})" if form == "parquet" else in_text
-        if form == "csv" and column.type == "VARCHAR" and column.name not in _OURS:
-            sql = rf"regexp_replace({sql}, '\pC|[^\PZ ]', ' ', 'g')"
-            sql = rf"regexp_replace({sql}, '{FORMULA}', '''\0')"
         parts.append(f"{sql} AS {column.name}")
     return ", ".join(parts)

@@ -6,52 +6,63 @@ from collections.abc import Generator, Iterator
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic_core import to_json
 
 from clbench_aggregator.export.options import ExportParams
-from clbench_aggregator.export.tables import tables
+from clbench_aggregator.export.tables import Rows, tables
 from clbench_aggregator.store.database import Database
-
-# Rows of text made at once: about two megabytes.
-TEXT_ROWS = 8192
 
 
 def encode(database: Database, params: ExportParams, form: str) -> Generator[bytes, None, None]:
     """`form` is a key of `MEDIA_TYPES`. The first piece comes after the first query has run."""
     source = tables(database, params, form)
     first = next(source)
-    every = chain([first], source)
-    if form == "parquet":
-        yield from _parquet(first.schema, every)
-        return
-    batches = (batch for table in every for batch in table.to_batches(TEXT_ROWS))
-    if form == "csv":
-        yield codecs.BOM_UTF8 * params.bom + ",".join(first.column_names).encode() + b"\n"
+    schema, every = first.table().schema, chain([first], source)
     del first
-    yield from map(_csv if form == "csv" else _json_lines, batches)
+    if form == "parquet":
+        yield from _parquet(schema, every)
+        return
+    if form == "csv":
+        yield codecs.BOM_UTF8 * params.bom + ",".join(schema.names).encode() + b"\n"
+    yield from map(_csv if form == "csv" else _json_lines, every)
 
 
-def _csv(batch: pa.RecordBatch) -> bytes:
+def _csv(rows: Rows) -> bytes:
+    """Each report's cells are written once, and that text is repeated."""
+    if not len(rows.details):
+        return b""
+    before, own, after = map(_lines, rows.parts)
+    ends = pc.binary_join_element_wise(after, "", "\n").take(rows.owners)
+    lines = pc.binary_join_element_wise(before.take(rows.owners), own, ends, ",")
+    return bytes(memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()])
+
+
+def _lines(table: pa.Table) -> pa.StringArray:
+    """No cell holds a line break, since the text is inert."""
     from pyarrow import csv
 
-    sink = io.BytesIO()
-    csv.write_csv(batch, sink, csv.WriteOptions(include_header=False))
-    return sink.getvalue()
+    sink = pa.BufferOutputStream()
+    csv.write_csv(table, sink, csv.WriteOptions(include_header=False))
+    return pc.split_pattern(pa.array([bytes(sink.getvalue())], pa.string()), "\n").values[:-1]
 
 
-def _json_lines(batch: pa.RecordBatch) -> bytes:
-    return b"".join([to_json(row) + b"\n" for row in batch.to_pylist()])
+def _json_lines(rows: Rows) -> bytes:
+    """Each part is an object; without their braces they join into one."""
+    before, own, after = ([to_json(row)[1:-1] for row in part.to_pylist()] for part in rows.parts)
+    pairs = zip(rows.owners.tolist(), own, strict=True)
+    return b"".join([b"{%b,%b,%b}\n" % (before[n], cells, after[n]) for n, cells in pairs])
 
 
-def _parquet(schema: pa.Schema, every: Iterator[pa.Table]) -> Iterator[bytes]:
+def _parquet(schema: pa.Schema, every: Iterator[Rows]) -> Iterator[bytes]:
     from pyarrow.parquet import ParquetWriter
 
     sink = io.BytesIO()
     repetitive = [field.name for field in schema if field.type != pa.float64()]
     with ParquetWriter(sink, schema, compression="zstd", use_dictionary=repetitive) as writer:
-        for table in every:
-            if len(table):
-                writer.write_table(table)
+        for rows in every:
+            if len(rows.details):
+                writer.write_table(rows.table())
                 yield _drain(sink)
     yield _drain(sink)
 

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from starlette.types import Receive, Scope, Send
@@ -42,6 +42,7 @@ class _Download(Response):
         self._pieces, self.background = pieces, None
         self.status_code, self.media_type = 200, MEDIA_TYPES[form]
         self.init_headers({"Content-Disposition": f'attachment; filename="clbench.{form}"'})
+        self._ahead: Future[Any] | None = None
         self._sending: asyncio.Timeout | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -62,10 +63,14 @@ class _Download(Response):
         finally:
             gone.cancel()
             _running.discard(self)
-            self._pieces = iter(())
+            self._pieces, self._ahead = iter(()), None
 
     async def _next(self) -> bytes | None:
-        return await asyncio.get_running_loop().run_in_executor(_worker, next, self._pieces, None)
+        """The piece after this one is made while this one is sent."""
+        made = self._ahead or _worker.submit(next, self._pieces, None)
+        piece: bytes | None = await asyncio.wrap_future(made)
+        self._ahead = _worker.submit(next, self._pieces, None)
+        return piece
 
     async def _send(self, piece: bytes, send: Send) -> None:
         for start in range(0, len(piece), SEND_BYTES):

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _REPORT = columns.select([*columns.OF_REPORT, *columns.MORE_OF_REPORT]).replace(
     "$licence", "getvariable('licence')"
 )
-_REPORTS = "store.visible_reports LEFT JOIN store.devices USING (device_id)"
+_REPORTS = f"""store.visible_reports LEFT JOIN (
+    SELECT description, {columns.DEVICE_FACTS} FROM store.devices) USING (device_id)"""
 _POOL = "vendor, model, device_type, driver_stack, source, tool_version"
 _SUMMARY = """metric, unit, lower_is_better, median, q1, q3, low, high, machines, runs, excluded,
               first_measured, last_measured"""
