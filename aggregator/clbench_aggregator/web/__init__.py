@@ -1,5 +1,6 @@
 """The pages: Jinja2 templates over the listings, with no script and nothing from another host."""
 
+from importlib import import_module
 from threading import Thread
 
 from fastapi import FastAPI
@@ -22,5 +23,10 @@ def mount(app: FastAPI) -> None:
     """Add the pages and their static files to the server."""
     app.include_router(router)
     app.add_exception_handler(404, refused)
-    # This takes longer than a page may, and need not hold up the server's start.
-    Thread(target=compile_templates, name="templates", daemon=True).start()
+    Thread(target=_warm, name="pages").start()
+
+
+def _warm() -> None:
+    """Load what would make a first page slow, without holding up the server's start."""
+    compile_templates()
+    import_module("scipy.special")

@@ -121,7 +121,7 @@ def _ticks(low: float, high: float) -> list[float]:
     lacking = max(0.1 * high - (high - low), 0) / 2
     low, high = max(low - lacking, 0), high + lacking
     least = (high - low) / (TICKS - 1)
-    power = 10 ** math.floor(math.log10(least))
+    power = 10.0 ** math.floor(math.log10(least))
     step = next(step * power for step in (1, 2, 5, 10, 20) if step * power >= least)
     return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
 

@@ -21,6 +21,11 @@ def pool_of(row: Row) -> dict[str, Any]:
     }
 
 
+def model_side(model: str) -> str:
+    """A model as `compare` takes a side: by its bare name, unless that would read as a term."""
+    return f"model={model}" if "=" in model else model
+
+
 def side(row: Row, version: str | None) -> str:
     """One driver version of a row's model, as `compare` takes a side."""
     terms = {key: value for key, value in pool_of(row).items() if key != "vendor"}

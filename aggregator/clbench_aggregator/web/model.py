@@ -13,36 +13,37 @@ from clbench_aggregator.listings.show import driver_of
 from clbench_aggregator.store import reports
 from clbench_aggregator.store.sql import Cursor, Row
 from clbench_aggregator.web.curves import plots
+from clbench_aggregator.web.facets import MENU_ENTRIES
 from clbench_aggregator.web.frame import Context, Visit, page
 from clbench_aggregator.web.leaderboard import DEFAULT_METRIC, chosen_metric
 from clbench_aggregator.web.links import pool_of
+from clbench_schemas.report import MAX_TEXT
 
 # The histogram's sample. Every run of a popular model would take longer than a page may.
-SAMPLED_RUNS = 1000
+SAMPLED_RUNS = 400
 # Models shown on either side of this one.
 NEIGHBOURS = 3
-# Driver versions in the chart; the table has them all.
-CHARTED_VERSIONS = 24
+# The newest driver versions that the chart and the table show. The leaderboard has them all.
+CHARTED_VERSIONS, LISTED_VERSIONS = 24, 100
 
 
 @page("/model")
 async def model(visit: Visit) -> Context:
-    if "model" not in visit.query:
+    wanted = visit.query.get("model", "")
+    if not 0 < len(wanted) <= MAX_TEXT:
         raise NotFound("This address names no model.")
-    name, pools = await visit.read(lambda db: _find(db, visit.query["model"]))
+    name, pools = await visit.read(lambda db: _find(db, wanted))
     named = {"model": name, "vendor": visit.query.get("vendor")}
     narrowed = named | {key: visit.query.get(key) for key in ("stack", "source")}
-    figures, drivers = await asyncio.gather(
-        visit.rows("leaderboard", metric="all", **narrowed),
-        visit.rows("show", target=name, vendor=named["vendor"]),
-    )
+    figures = await visit.rows("leaderboard", metric="all", **narrowed)
     by_metric = {row["metric"]: row for row in figures}
     default = DEFAULT_METRIC if DEFAULT_METRIC in by_metric else next(iter(by_metric), None)
     metric = chosen_metric(visit, default or DEFAULT_METRIC)
     focus = by_metric.get(metric.name)
     pool = pool_of(focus) if focus else narrowed
-    runs, board, regressions = await asyncio.gather(
+    runs, drivers, board, regressions = await asyncio.gather(
         visit.rows("runs", metric=metric.name, limit=SAMPLED_RUNS, **pool),
+        visit.rows("show", target=name, vendor=named["vendor"]),
         visit.rows("leaderboard", metric=metric.name),
         visit.rows("regressions", **named),
     )
@@ -62,7 +63,7 @@ async def model(visit: Visit) -> Context:
         "votes": _votes(counted),
         "is_sample": len(runs) == SAMPLED_RUNS,
         "runs": runs,
-        "versions": versions,
+        "versions": versions[:LISTED_VERSIONS],
         "history": [row for row in versions if pool_of(row) == pool][:CHARTED_VERSIONS][::-1],
         "regressions": regressions,
         "regressed": {
@@ -81,7 +82,8 @@ async def model(visit: Visit) -> Context:
 def _find(db: Cursor, text: str) -> tuple[str, list[tuple[str, str]]]:
     """The model's name, and each stack and tool that it has reports from."""
     name = find_model(db, text)
-    sql = "SELECT DISTINCT driver_stack, source FROM derived.pools WHERE model = ? ORDER BY ALL"
+    sql = f"""SELECT DISTINCT driver_stack, source FROM derived.pools WHERE model = ?
+              ORDER BY ALL LIMIT {MENU_ENTRIES}"""
     return name, db.execute(sql, [name]).fetchall()
 
 

@@ -52,6 +52,7 @@ _templates.globals.update(
     zip=zip,
     url=links.url,
     pool_of=links.pool_of,
+    model_side=links.model_side,
     side=links.side,
     model_url=links.model_url,
     # Browsers keep a static file for good, so its address changes with its content.
