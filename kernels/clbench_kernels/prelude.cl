@@ -18,6 +18,13 @@
 #define EACH_ITEM(i, count) for (int i = get_local_id(0); i < (count); i += GROUP)
 #define EACH_PIXEL(x, y) for (int y = BAND * ROWS; y < (int)(BAND + 1) * ROWS; y++) EACH_ITEM(x, SIDE)
 
+// No two groups share a slot. The atomic is for speed: a group need not wait for the old value.
+#ifdef cl_khr_global_int32_base_atomics
+#define ADD_TO(slot, value) if (GROUP > 1) atomic_add(slot, value); else *(slot) += (value)
+#else
+#define ADD_TO(slot, value) *(slot) += (value)
+#endif
+
 // Every kernel ends here. Each item's value goes into its group's slot of the ledger, on top of
 // what earlier launches left, so the host misses any item or launch that did not run.
 #define ADDERS (GROUP < 32 ? GROUP : 32)
@@ -38,5 +45,5 @@
     if (own == 0) {                                                   \
         for (uint part = 1; part < ADDERS; part++)                    \
             recorded += parts[part];                                  \
-        ledger[slot] += recorded;                                     \
+        ADD_TO(ledger + (slot), recorded);                            \
     }
