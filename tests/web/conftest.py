@@ -52,7 +52,7 @@ def imported(source, name, **values):
 def oddity():
     """A valid report that no client of today would send."""
     made = report(
-        {"fp32": 1e-15, "mem_read": 1e16, "launch_latency": 1e18},
+        {"fp32": 1e-15, "mem_read": 1e16, "launch_latency": 1e15},
         {"name": "Oddity"},
         suite_version=99,
     )
