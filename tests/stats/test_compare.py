@@ -10,7 +10,9 @@ LINUX = {"extensions": ["cl_khr_fp64", "cl_khr_il"], "limits": {"max_samplers": 
 WINDOWS = {"extensions": ["cl_khr_fp64", "cl_khr_d3d"], "limits": {"max_samplers": 32, "more": 1}}
 OLD = run("Once", "1.0.0", 1, {"fp32": 100, "mem_read": 50, "launch_latency": 10}, kernel="5.15.0")
 NEW = run("Once", "1.3", 1, {"fp32": 94, "mem_read": 49.6, "launch_latency": 5})
+SLOW = run("Fast", "1.1", "hot", {"fp32": 100})
 REPORTS = [
+    SLOW,
     OLD,
     NEW,
     *fleet("Dual, Pro", "1.1", range(6), **LINUX),
@@ -86,6 +88,11 @@ def test_models_and_stacks(data, monkeypatch):
         assert (row["verdict"], row["low"]) == ("too little data", None)
         monkeypatch.setattr(sampled, "SAMPLED_MACHINES", 4)
         assert kind(data.compare("Dual", "Fast"), "metric")["fp32"]["machines_b"] == 4
+
+
+def test_an_outlier_is_compared_only_when_it_is_named(data):
+    row = kind(data.compare("Fast", str(SLOW.record.report_id)), "metric")["fp32"]
+    assert (row["ratio"], row["machines_a"]) == (pytest.approx(0.5, rel=0.05), 13)
 
 
 def test_one_driver_under_two_llvm_versions(data, clbench):

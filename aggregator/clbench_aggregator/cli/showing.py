@@ -155,7 +155,11 @@ def _compare(rows: list[Row], form: Format) -> None:
             row["ratio"] = f"{row['ratio']:.3f}"
             row["interval"] = row["basis"] and f"{row['low']:.3f} to {row['high']:.3f}"
             row["machines"] = f"{row['machines_a']:,}, {row['machines_b']:,}"
+        for row in kinds["setting"]:
+            row |= {side: str(row[side]) for side in "ab" if type(row[side]) is int}
         _table(kinds["setting"], form, "setting", "a", "b")
+        if not kinds["metric"]:
+            _say("No metric has a result that counts on both sides.", form)
         figures = ("a", "b", "unit", "ratio", "interval", "machines", "basis", "verdict")
         _table(kinds["metric"], form, "metric", *figures)
         for kind in ("extension", "limit"):

@@ -75,7 +75,8 @@ def _ratios(db: Cursor, a: Side, b: Side, params: Filters) -> Iterator[Row]:
 
     def members(side: Side) -> Members:
         sql = f"SELECT report, machine_id FROM visible_reports WHERE {side.condition}"
-        return Members(*map(np.asarray, db.execute(sql, side.arguments).fetchnumpy().values()))
+        report, machine = map(np.asarray, db.execute(sql, side.arguments).fetchnumpy().values())
+        return Members(report, machine, side.with_outliers)
 
     kinds = [(kind, kind.ratio.margin) for kind in evidence(db, members(a), members(b))]
     sql = f"SELECT metric_id, metric FROM metrics WHERE {params.metric_sql} ORDER BY metric_id"

@@ -50,6 +50,7 @@ def failures(db: Cursor, params: FailureParams) -> list[Row]:
     failed = f"= '{params.status}'" if params.status else "!= 'ok' AND status != 'unsupported'"
     order = "ORDER BY machines DESC, place, metric_id, status"
     # `ok_machines` is every machine with a counted result, whatever the filters select.
+    # Ids and times are made text here, since Python takes longer at it than the whole query.
     sql = f"""
         WITH failed AS (
             SELECT cohort_id, metric_id, status, count(DISTINCT machine_id) AS machines,
@@ -64,7 +65,8 @@ def failures(db: Cursor, params: FailureParams) -> list[Row]:
             FROM derived.cohorts JOIN derived.pools USING (model_id, pool_id)),
         shown AS (FROM failed JOIN drivers USING (cohort_id) {order} {params.page})
         SELECT {", ".join(FailureRow.__annotations__)} FROM (
-            SELECT * REPLACE (status::VARCHAR AS status),
+            SELECT * REPLACE (status::VARCHAR AS status, report_id::VARCHAR AS report_id,
+                              strftime(last_measured, '%Y-%m-%dT%H:%M:%SZ') AS last_measured),
                    if(metric IN $curves, NULL, coalesce(passed, 0)) AS ok_machines
             FROM shown JOIN metrics USING (metric_id)
             LEFT JOIN (SELECT cohort_id, metric_id, machines AS passed FROM derived.cohort_stats)

@@ -33,6 +33,8 @@ class Side(NamedTuple):
     model: str
     condition: str
     arguments: Row
+    # Whoever names one report or machine wants to see it, however far it is from its peers.
+    with_outliers: bool
 
 
 def pairs(db: Cursor, a: str, b: str, shared: Filters) -> list[tuple[Side, Side]]:
@@ -43,7 +45,11 @@ def pairs(db: Cursor, a: str, b: str, shared: Filters) -> list[tuple[Side, Side]
         return [_best(*([pool for pools in side.values() for pool in pools] for side in sides))]
     models = sorted(sides[0].keys() & sides[1].keys())
     if not models:
-        raise NotFound(f"No model has results under both {a!r} and {b!r}.")
+        raise NotFound(
+            f"No model has results under both {a!r} and {b!r}. To compare two models, name one on "
+            f"each side, as in 'model=NAME,stack=STACK'. The first has {some(sorted(sides[0]))}. "
+            f"The second has {some(sorted(sides[1]))}."
+        )
     if len(models) > MAX_MODELS:
         raise Invalid(
             f"Over {MAX_MODELS} models have both. Narrow them by model, vendor or search: "
@@ -110,7 +116,8 @@ def _pools(
         raise NotFound(f"No results match {text!r}.")
     pools = defaultdict(list)
     for pool in found:
-        side = Side(pool["model"], f"pool_id = {pool['pool_id']} AND {condition}", arguments)
+        in_pool = f"pool_id = {pool['pool_id']} AND {condition}"
+        side = Side(pool["model"], in_pool, arguments, "report" in terms or "machine" in terms)
         pools[side.model].append((pool, side))
     return pools
 

@@ -29,6 +29,7 @@ class Evidence(NamedTuple):
 class Members(NamedTuple):
     report: Integers
     machine_id: Integers
+    with_outliers: bool
 
 
 def evidence(db: Cursor, first: Members, second: Members) -> list[Evidence]:
@@ -41,8 +42,11 @@ def evidence(db: Cursor, first: Members, second: Members) -> list[Evidence]:
             sampled.first_machines(side.machine_id), sampled.first_machines(shared)
         )
         chosen.append(side.report[np.isin(side.machine_id, machines)])
-    both = sampled.read(db, np.union1d(*chosen))
-    a, b = both.of(chosen[0]), both.of(chosen[1])
+    read = {
+        choice: sampled.read(db, np.union1d(*chosen), with_outliers=choice)
+        for choice in {first.with_outliers, second.with_outliers}
+    }
+    a, b = read[first.with_outliers].of(chosen[0]), read[second.with_outliers].of(chosen[1])
     (a_machines, a_votes), (b_machines, b_votes) = a.votes(), b.votes()
     a_logs, b_logs = np.log(a_votes), np.log(b_votes)
 

@@ -30,12 +30,12 @@ class Sample(NamedTuple):
         return machines, Groups(numbers).median(self.values)
 
 
-def read(db: Cursor, reports: Integers) -> Sample:
+def read(db: Cursor, reports: Integers, *, with_outliers: bool = False) -> Sample:
     db.register("sampled", {"report": np.asarray(reports, np.int32)})
     runs = Runs(db, "report IN (SELECT report FROM sampled)")
     metric_ids = column(db, "SELECT metric_id FROM metrics ORDER BY metric_id")
     values = np.full((metric_ids[-1] + 1, len(runs.report)), np.nan)
-    for figures in runs.figures(metric_ids, with_outliers=False):
+    for figures in runs.figures(metric_ids, with_outliers=with_outliers):
         values[figures.metric_ids] = figures.values
     return Sample(values, runs.report, runs.machine_id)
 
