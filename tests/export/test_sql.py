@@ -77,6 +77,10 @@ def test_any_answer_is_json_and_no_query_changes_the_file(data, ask, clbench):
     assert ask(
         "SELECT 1 a, 2.5 a, 'nan'::DOUBLE b, sum(3) c, TIMESTAMPTZ '2027-01-02 03:00+02' d"
     ) == [{"a": 1, "a_2": 2.5, "b": None, "c": 3, "d": "2027-01-02T01:00:00Z"}]
-    for query, words in (("DELETE FROM store.reports", "read-only"), ("SELEC", "syntax error")):
+    for query, words in (
+        ("DELETE FROM store.reports", "read-only"),
+        ("SELEC", "syntax error"),
+        (" ", "empty"),
+    ):
         code, _, err = clbench("sql", query, "--db", data.path)
         assert (code, words in err) == (1, True)

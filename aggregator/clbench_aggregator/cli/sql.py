@@ -34,7 +34,12 @@ def sql(
 ) -> None:
     import duckdb
 
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if query == "-" else query
+    try:
+        text = sys.stdin.buffer.read().decode("utf-8-sig") if query == "-" else query
+    except UnicodeDecodeError:
+        raise Invalid("The query is not in UTF-8. Save it in that encoding.") from None
+    if not text.strip():
+        raise Invalid("The query is empty.")
     with open_views(open_connection(db, server)) as views:
         try:
             views.execute("SET TimeZone = 'UTC'")
