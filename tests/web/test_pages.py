@@ -111,6 +111,8 @@ def test_a_regression_leads_to_the_two_versions_side_by_side(site):
         ("/failures?status=crashed", "FP64 crashed 1 failed"),
         ("/outliers?model=Quadro+M1000M", "FP32 outlier 300 GFLOP/s is below"),
         ("/extensions?extension=fp16&by=model", "seen since 560.1 missing in 550.10"),
+        ("/runs?model=Quadro+M1000M&driver=550.10", "outlier 300 GFLOP/s"),
+        ("/runs?model=Quadro+M1000M&metric=fp64", "crashed"),
         ("/failures?search=nothing", "Nothing matches these filters"),
         ("/?offset=5000", "The list ends before this page"),
         ("/?metric=sobel", "--full"),
@@ -190,7 +192,8 @@ def test_a_new_server_from_empty_to_a_report_and_its_withdrawal(tmp_path):
         sent = report({"mem_read": 70})
         address = server.upload(sent).json()["page"]
         # As a browser asks: at once, and without waiting for the statistics.
-        assert "70.0" in httpx.get(server.url + address, trust_env=False).text
+        for fresh in (address, QUADRO):
+            assert "70.0" in httpx.get(server.url + fresh, trust_env=False).text
         assert texts(page(server, "/"), ".value") == ["70.0"]
         owner = {"Authorization": f"Bearer {key(0)}"}
         server.http.delete(f"/api/v1{address}", headers=owner).raise_for_status()

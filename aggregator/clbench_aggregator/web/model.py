@@ -32,7 +32,12 @@ async def model(visit: Visit) -> Context:
     wanted = visit.query.get("model", "")
     if not 0 < len(wanted) <= MAX_TEXT:
         raise NotFound("This address names no model.")
-    name, pools = await visit.read(lambda db: _find(db, wanted))
+    try:
+        name, pools = await visit.read(lambda db: _find(db, wanted))
+    except NotFound:
+        # A new model's first report links here before the statistics have heard of it.
+        await visit.service.refresher.caught_up()
+        name, pools = await visit.read(lambda db: _find(db, wanted))
     named = {"model": name, "vendor": visit.query.get("vendor")}
     narrowed = named | {key: visit.query.get(key) for key in ("stack", "source")}
     figures = await visit.rows("leaderboard", metric="all", **narrowed)
