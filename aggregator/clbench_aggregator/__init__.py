@@ -44,7 +44,7 @@ def installed() -> bool:
     """Whether the `aggregator` extra is there. This package ships with the plain install too."""
     from importlib.util import find_spec
 
-    return all(find_spec(name) for name in ("duckdb", "fastapi", "uvicorn"))
+    return all(find_spec(name) for name in ("duckdb", "fastapi", "isal", "uvicorn"))
 
 
 def connect(

@@ -34,6 +34,11 @@ class Params(BaseModel):
         """Whether the answer may take seconds, and much memory, in a large database."""
         return False
 
+    @property
+    def needs_latest(self) -> bool:
+        """False if the answer shows nothing of a report before the statistics include it."""
+        return True
+
     def cut(self, rows: list[Row]) -> list[Row]:
         return rows[self.offset :][: self.limit]
 

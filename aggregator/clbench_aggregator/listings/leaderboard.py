@@ -34,6 +34,10 @@ class LeaderboardParams(Filters):
         "rank", description="The order of the rows."
     )
 
+    @property
+    def needs_latest(self) -> bool:
+        return False
+
 
 class LeaderboardRow(TypedDict):
     rank: int

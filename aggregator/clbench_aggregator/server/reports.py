@@ -1,5 +1,6 @@
 """Uploading, reading and erasing one report."""
 
+import asyncio
 from uuid import UUID
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -58,7 +59,9 @@ async def upload(request: Request, service: Served) -> Response:
     service.rate_limit.check(request)
     machine = machine_of(bearer(request))
     async with service.bodies.receive(request, MAX_REPORT_BYTES) as body:
-        entry = prepare(uploaded(_parse(body), machine), service.database.rules)
+        async with service.upload_turns:
+            await asyncio.sleep(0)
+            entry = prepare(uploaded(_parse(body), machine), service.database.rules)
         outcome = await service.writer.add(entry)
     outcome.check(entry.report_id)
     service.refresher.notify()

@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 # More at once would only share the same cores and memory.
 QUERY_THREADS = 4
+# Uploads validated in one turn of the event loop. A query needs several turns, so they stay short.
+UPLOADS_PER_TURN = 8
 # Rows of cached listings, at about 2 KB each.
 CACHED_ROWS = 30_000
 
@@ -51,6 +53,7 @@ class Service:
         self.admin_token = admin_token
         self.rate_limit = RateLimit(uploads_per_minute)
         self.bodies = Bodies()
+        self.upload_turns = asyncio.Semaphore(UPLOADS_PER_TURN)
         self.receipts = Receipts(database)
         self.writer = Writer(database)
         self.refresher = Refresher(database, self.receipts)
@@ -73,11 +76,13 @@ class Service:
             for lane in (self._quick, self._costly):
                 lane.threads.shutdown(cancel_futures=True)
 
-    async def read(self, query: Callable[[Cursor], T], *, costly: bool = False) -> T:
+    async def read(
+        self, query: Callable[[Cursor], T], *, costly: bool = False, latest: bool = True
+    ) -> T:
         """Run a function over a cursor that sees one moment, off the event loop."""
 
         def run() -> T:
-            with self.database.reading() as db:
+            with self.database.reading(latest=latest) as db:
                 return query(db)
 
         return await (self._costly if costly else self._quick).run(run)
@@ -101,7 +106,9 @@ class Service:
         async def compute() -> list[Row]:
             try:
                 rows = await self.read(
-                    lambda db: listing.query(db, params), costly=params.is_costly
+                    lambda db: listing.query(db, params),
+                    costly=params.is_costly,
+                    latest=params.needs_latest,
                 )
             except BaseException:
                 del answers[key]

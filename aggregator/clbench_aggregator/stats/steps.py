@@ -22,7 +22,7 @@ class Step:
     `sql` selects those models' rows, with a `model_id` column. It may read `stale` (the models),
     the rows of an earlier step under that step's name, and `computed`: the columns that `compute`
     made, with NaN as null. Derived tables need no migration, since they are made again whenever
-    the code of a step changes.
+    the code in this package changes.
     """
 
     name: str

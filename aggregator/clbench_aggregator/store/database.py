@@ -97,18 +97,19 @@ class Database:
             raise Unavailable(f"The database could not finish: {_cause(error)}.") from error
 
     @contextmanager
-    def cursor(self) -> Iterator[Cursor]:
-        """A cursor for this thread, which sees every report committed so far."""
+    def cursor(self, *, latest: bool = True) -> Iterator[Cursor]:
+        """A cursor for this thread. With `latest` it sees every report committed so far."""
         # A full disk must not stop anyone reading what was there before.
         with suppress(Unavailable):
-            self._index()
+            if latest:
+                self._index()
         with self._translating() as root, root.cursor() as db:
             yield db
 
     @contextmanager
-    def reading(self) -> Iterator[Cursor]:
+    def reading(self, *, latest: bool = True) -> Iterator[Cursor]:
         """A cursor whose queries all see the same moment."""
-        with self.cursor() as db:
+        with self.cursor(latest=latest) as db:
             db.begin()
             yield db
 
@@ -155,7 +156,7 @@ class Database:
             return refresh.find_stale(db)
 
     def refresh_models(self, models: list[int]) -> None:
-        with self._refreshing, self.cursor() as db:
+        with self._refreshing, self.cursor(latest=False) as db:
             refresh.refresh(db, models)
         self.generation += 1
 

@@ -1,12 +1,14 @@
 """A report as the tables hold it. Everything here is computed before the write lock is taken."""
 
 import json
-import zlib
 from datetime import datetime
 from functools import lru_cache
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from uuid import UUID
+
+# The same format as the standard zlib, written in a third of the time.
+from isal import isal_zlib as zlib
 
 from clbench_aggregator.errors import Unauthorised
 from clbench_aggregator.identity import Rules, identify
@@ -58,12 +60,8 @@ class Facts(NamedTuple):
     set_aside: str | None
 
 
-class Figure(NamedTuple):
-    metric: str
-    status: str
-    value: float | None
-    noisy: bool
-    implausible: str | None
+# Metric, status, value, whether it is noisy, and why it is implausible: a row of `results`.
+Figure: TypeAlias = tuple[str, str, float | None, bool, str | None]
 
 
 class Entry(NamedTuple):
@@ -133,13 +131,13 @@ def restore(report_id: UUID, body: bytes, description: str) -> Record:
 
 
 def _figures(record: Record, values: dict[str, float], reasons: dict[str, str]) -> list[Figure]:
-    figures = [
-        Figure(r.metric, r.status, values.get(r.metric), r.noisy, reasons.get(r.metric))
+    figures: list[Figure] = [
+        (r.metric, r.status, values.get(r.metric), r.noisy, reasons.get(r.metric))
         for r in record.results
         if r.metric in METRICS and r.metric != OVERALL
     ]
     if OVERALL in values:
-        figures.append(Figure(OVERALL, "ok", values[OVERALL], False, reasons.get(OVERALL)))
+        figures.append((OVERALL, "ok", values[OVERALL], False, reasons.get(OVERALL)))
     return figures
 
 
@@ -157,6 +155,6 @@ def _number(data: bytes) -> int:
     return int.from_bytes(sha256(data).digest()[:8], signed=True)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _key(*parts: str | None) -> int:
     return _number(json.dumps(parts).encode())

@@ -64,7 +64,7 @@ class Receipts:
             self._lower_is_better[database.metric_ids[metric.name]] = metric.lower_is_better
 
     def load_commonest(self) -> None:
-        with self._database.reading() as db:
+        with self._database.reading(latest=False) as db:
             ranked = column(db, "SELECT model_id FROM derived.models ORDER BY reports")
         self.load(ranked[-MAX_GROUPS:])
 
@@ -72,7 +72,7 @@ class Receipts:
         """Read these models' figures again. One thread at a time may call this."""
         for start in range(0, len(model_ids), LOAD_MODELS):
             wanted = model_ids[start : start + LOAD_MODELS]
-            with self._database.reading() as db:
+            with self._database.reading(latest=False) as db:
                 found = self._read(db, wanted)
             self._models.update(found)
             for model_id in wanted:
@@ -117,9 +117,9 @@ class Receipts:
     def json(self, entry: Entry, licence: str | None) -> bytes:
         """A `Receipt`, without the cost of building the model."""
         flags = [
-            {"metric": figure.metric, "flag": "implausible", "reason": figure.implausible}
-            for figure in entry.figures
-            if figure.implausible
+            {"metric": metric, "flag": "implausible", "reason": implausible}
+            for metric, _, _, _, implausible in entry.figures
+            if implausible
         ]
         model = None if entry.facts.set_aside else self._models.get(entry.facts.model_id)
         has_peers = model and entry.facts.pool_id in model.pools

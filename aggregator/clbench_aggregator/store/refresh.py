@@ -8,12 +8,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from hashlib import sha256
-from importlib.resources import files
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from clbench_aggregator import stats
 from clbench_aggregator.stats.derived import STALE, STEPS, VIEWS
 from clbench_aggregator.stats.peers import Judged
 from clbench_aggregator.stats.runs import Runs
@@ -31,18 +32,10 @@ _STEPS = [
     Step("models", _FINGERPRINTS.format(where=f"WHERE {STALE}")),
     *STEPS,
 ]
-# The modules of `stats` that decide what the derived tables hold.
-_SOURCES = {"derived", "groups", "peers", "rules", "runs", "steps", "summary"} | {
-    step.compute.__module__.rpartition(".")[2] for step in _STEPS if step.compute
-}
+# Any change to the statistics' code makes the derived tables again.
+_SOURCES = sorted(Path(stats.__file__).parent.glob("*.py"))
 _VERSION = sha256(
-    "".join(
-        [step.sql for step in _STEPS]
-        + [
-            files("clbench_aggregator.stats").joinpath(f"{name}.py").read_text("utf-8")
-            for name in sorted(_SOURCES)
-        ]
-    ).encode()
+    "".join([_FINGERPRINTS, *(p.read_text("utf-8") for p in _SOURCES)]).encode()
 ).hexdigest()
 
 _FIND_STALE = f"""
