@@ -19,7 +19,8 @@
 #define EACH_PIXEL(x, y) for (int y = BAND * ROWS; y < (int)(BAND + 1) * ROWS; y++) EACH_ITEM(x, SIDE)
 
 // No two groups share a slot. The atomic is for speed: a group need not wait for the old value.
-#ifdef cl_khr_global_int32_base_atomics
+// Mesa's Clover, which offers OpenCL 1.1, crashes on it.
+#if defined(cl_khr_global_int32_base_atomics) && __OPENCL_VERSION__ >= 120
 #define ADD_TO(slot, value) if (GROUP > 1) atomic_add(slot, value); else *(slot) += (value)
 #else
 #define ADD_TO(slot, value) *(slot) += (value)

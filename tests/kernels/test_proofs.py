@@ -134,7 +134,7 @@ def miscompile(monkeypatch, pattern, replacement):
     [
         ("fp32", "cpu", r"s < STEPS; s\+\+", "s < STEPS - 2; s++"),
         ("int32", "gpu", "round < rounds", "round < (item % 2 ? 1 : rounds)"),
-        ("stream_copy", "cpu", r"(#define VALUE a\[i\]\n(?:.*\n){3}#define STORE) .*", r"\1"),
+        ("stream_copy", "cpu", r"(#define VALUE a\[i\]\n(?:#define .*\n)*#define STORE) .*", r"\1"),
         ("sobel", "cpu", r"2 \* AT\(2, 1\)", "AT(2, 1)"),
         ("particles", "cpu", "other = 0", "other = 100"),
     ],
