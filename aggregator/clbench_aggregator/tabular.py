@@ -2,13 +2,11 @@
 
 import csv
 import json
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from clbench_aggregator.export.columns import FORMULA
+from clbench_aggregator.export.columns import inert
 from clbench_aggregator.store.sql import Row
-from clbench_schemas.text import printable
 
 
 def write_csv(file: TextIO, rows: Iterable[Row], keys: Sequence[str]) -> None:
@@ -21,6 +19,5 @@ def _cell(value: Any) -> Any:
     if isinstance(value, bool | list | dict):
         return json.dumps(value, default=str)
     if isinstance(value, str):
-        text = printable(value)
-        return "'" + text if re.match(FORMULA, text) else text
+        return inert(value)
     return value

@@ -31,6 +31,8 @@ CONNECTIONS = 64
 BODIES = 5000
 # A reader's pause between queries.
 READER_PAUSE_SECONDS = 0.05
+# A busy day: at this pace a million reports arrive in six days.
+BUSY_PAUSE_SECONDS = 0.5
 _ANY_ID = "00000000-0000-4000-8000-000000000000"
 
 
@@ -104,6 +106,10 @@ async def measure(server: RunningServer, documents: list[Any], seconds: float) -
         show(f"{name} query, idle", await drive(port, make, 1, seconds / 5))
     lag(server, rng)("idle")
     make = uploads("/api/v1/reports", documents)
+    busy = asyncio.ensure_future(drive(port, make, 1, seconds / 3, BUSY_PAUSE_SECONDS))
+    await asyncio.sleep(seconds / 10)
+    finish = lag(server, rng)
+    finish(f"at {(await busy).per_second:.0f} uploads/s")
     load = asyncio.gather(
         drive(port, make, CONNECTIONS, seconds),
         *(drive(port, read, 1, seconds, READER_PAUSE_SECONDS) for read in readers.values()),
@@ -118,6 +124,19 @@ async def measure(server: RunningServer, documents: list[Any], seconds: float) -
     show("uploads, 1 connection", one, rate=True)
     finish("under that load")
     return [many, one]
+
+
+def listings(server: RunningServer) -> None:
+    """The first page of each, before anything is cached."""
+    first, second = (row["model"] for row in server.connect().leaderboard(sort="machines", limit=2))
+    routes = [
+        *("outliers", "regressions", "failures", "extensions", "runs"),
+        *("leaderboard?by=driver", "leaderboard?os=windows", "leaderboard?since=2026-01-01"),
+        *(f"show?target={first}", f"compare?a={first}&b={second}"),
+    ]
+    for route in routes:
+        answer = server.http.get(f"/api/v1/{route}").raise_for_status()
+        print(f"{route}: {answer.elapsed.total_seconds():.2f} s", flush=True)
 
 
 def export(server: RunningServer) -> None:
@@ -161,6 +180,7 @@ def main(
         copy = Path(shutil.copy(database, folder))
         server = start(copy, "after a clean stop")
         try:
+            listings(server)
             if csv:
                 export(server)
             ours = uvloop.run(measure(server, documents, seconds))

@@ -1,6 +1,10 @@
+from contextlib import suppress
+
 import pytest
 
-from clbench_aggregator import Invalid, connect
+from clbench_aggregator import Invalid, NotFound, connect
+from clbench_aggregator.listings import LISTINGS
+from clbench_aggregator.listings.filters import Filters
 from tests.reports import report
 from tests.servers import stored
 
@@ -70,6 +74,7 @@ def test_stacks_are_not_averaged_and_an_established_one_comes_first(board):
 def test_tools_are_not_pooled_and_checked_results_come_first(board):
     assert row(board, "Tools", "median", "source", "checked") == (50, "clbench", True)
     assert row(board, "Tools", "median", source="clpeak") == (70,)
+    assert row(board, "Tools", "median", tool_version="1.0") == (70,)
     assert row(board, "Unchecked", "median", "source", "checked") == (70, "clpeak", False)
 
 
@@ -121,3 +126,18 @@ def test_narrowing_and_paging(board):
 def test_a_bad_option_is_named(board, options):
     with pytest.raises(Invalid, match=f"^{next(iter(options))}: "):
         board.leaderboard(**options)
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, it in LISTINGS.items() if issubclass(it.params, Filters)]
+)
+def test_every_listing_can_apply_every_filter_that_it_offers(board, name):
+    filters = dict.fromkeys(Filters.model_fields.keys() - {"limit", "offset"}, "nothing") | {
+        **{"metric": "fp32", "type": "gpu", "battery": True, "overrides": True},
+        **{"since": "2026-01-01", "until": "2026-01-02"},
+    }
+    fields = LISTINGS[name].params.model_fields
+    options = {option: value for option, value in filters.items() if option in fields}
+    required = {option: "Plain" for option, field in fields.items() if field.is_required()}
+    with suppress(NotFound):
+        assert board.listing(name, **options | required) == []

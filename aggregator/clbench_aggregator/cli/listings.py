@@ -1,5 +1,6 @@
 """A command for each listing that has none of its own."""
 
+from collections.abc import Callable
 from typing import Any
 
 from clbench_aggregator.cli.frame import (
@@ -14,7 +15,7 @@ from clbench_aggregator.cli.frame import (
 )
 from clbench_aggregator.cli.output import print_listing
 from clbench_aggregator.listings import LISTINGS
-from clbench_aggregator.listings.frame import Listing
+from clbench_aggregator.store.sql import Row
 
 
 def add_remaining_listings() -> None:
@@ -22,11 +23,14 @@ def add_remaining_listings() -> None:
     app.registered_commands = []
     for listing in LISTINGS.values():
         if all(command.name != listing.name for command in others):
-            _add(listing)
+            add_listing(listing.name)
     app.registered_commands += others
 
 
-def _add(listing: Listing) -> None:
+def add_listing(name: str, arrange: Callable[[list[Row], Format], None] | None = None) -> None:
+    """`arrange` prints the rows for a reader, in place of one table."""
+    listing = LISTINGS[name]
+
     @app.command(listing.name, help=listing.summary)
     @options_from(listing.params, listing.positional)
     def command(
@@ -36,4 +40,7 @@ def _add(listing: Listing) -> None:
         **options: Any,
     ) -> None:
         rows = open_connection(db, server).listing(listing.name, **given(options))
-        print_listing(listing, rows, format)
+        if arrange and rows and format in (Format.TABLE, Format.MARKDOWN):
+            arrange(rows, format)
+        else:
+            print_listing(listing, rows, format)

@@ -1,22 +1,13 @@
 """`clbench show` and `clbench compare`, whose rows a reader wants arranged."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import groupby
-from typing import Any
 
 from clbench_aggregator.cli.frame import (
-    DbOption,
     Format,
-    FormatOption,
-    ServerOption,
-    app,
-    given,
-    open_connection,
-    options_from,
 )
-from clbench_aggregator.cli.output import markdown_text, print_listing, print_rows
-from clbench_aggregator.listings import LISTINGS
+from clbench_aggregator.cli.listings import add_listing
+from clbench_aggregator.cli.output import markdown_text, print_rows
 from clbench_aggregator.listings.show import driver_of
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import CHECKED_SOURCE
@@ -25,24 +16,6 @@ from clbench_schemas.text import format_value, printable
 
 # Columns of drivers that fit a terminal.
 SIDE_BY_SIDE = 5
-
-
-def _add(name: str, arrange: Callable[[list[Row], Format], None]) -> None:
-    listing = LISTINGS[name]
-
-    @app.command(name, help=listing.summary)
-    @options_from(listing.params, listing.positional)
-    def command(
-        format: FormatOption = Format.TABLE,
-        db: DbOption = None,
-        server: ServerOption = None,
-        **options: Any,
-    ) -> None:
-        rows = open_connection(db, server).listing(name, **given(options))
-        if rows and format in (Format.TABLE, Format.MARKDOWN):
-            arrange(rows, format)
-        else:
-            print_listing(listing, rows, format)
 
 
 def _say(text: str, form: Format) -> None:
@@ -166,5 +139,5 @@ def _compare(rows: list[Row], form: Format) -> None:
             _table(kinds[kind], form, kind, "a", "b")
 
 
-_add("show", _show)
-_add("compare", _compare)
+add_listing("show", _show)
+add_listing("compare", _compare)

@@ -14,6 +14,7 @@ from clbench_aggregator.store.sql import Cursor, Row, rows
 class ExtensionParams(UndatedFilters):
     metric: ClassVar[str] = ALL_METRICS  # type: ignore[misc]
     source: ClassVar[None] = None  # type: ignore[misc]
+    tool_version: ClassVar[None] = None  # type: ignore[misc]
 
     extension: Words | None = Field(None, description="An extension's name, or a part of one.")
     by: Literal["model", "extension"] = Field(

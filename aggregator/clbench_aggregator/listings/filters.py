@@ -31,6 +31,7 @@ _OF_POOLS = {
     "type": "device_type = $type",
     "stack": "lower(driver_stack) = lower($stack)",
     "source": "lower(source) = lower($source)",
+    "tool_version": "starts_with(tool_version || '.', $tool_version || '.')",
     "search": """list_bool_and([contains(lower(concat_ws(' ', vendor, model, driver_stack)), word)
                                 FOR word IN string_split(lower($search), ' ')])""",
 }
@@ -52,6 +53,9 @@ class Filters(Params):
     stack: Words | None = Field(None, description="Only this driver stack.")
     driver: Words | None = Field(None, description="Only this driver version.")
     source: Words | None = Field(None, description="Only results of this tool, such as clbench.")
+    tool_version: Words | None = Field(
+        None, description="Only this version of the tool; 6 selects 6.2.1 too."
+    )
     os: Words | None = Field(None, description="Only this system: linux, windows, macos...")
     since: date | None = Field(
         None, description="Only runs on or after this day (YYYY-MM-DD, UTC)."

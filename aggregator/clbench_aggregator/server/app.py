@@ -74,6 +74,7 @@ def create_app(service: Service) -> ASGIApp:
     for router in (reports.router, listings.router, exports.router, _operation, admin.router):
         app.include_router(router, prefix=API, responses=problems(422, 503))
     app.get("/metrics", name="metrics", include_in_schema=False)(_metrics)
+    app.get("/openapi.json", include_in_schema=False)(app.openapi)
     web.mount(app)
     return _Front(app, service)
 

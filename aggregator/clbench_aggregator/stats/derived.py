@@ -52,7 +52,9 @@ STEPS = [
     Step(
         "pools",
         f"""SELECT model_id, pool_id, vendor, model, driver_stack, source, tool_version,
-                   min(device_type) AS device_type, min(identifies) AS identifies
+                   min(device_type) AS device_type, min(identifies) AS identifies,
+                   if(min(coalesce(os, '')) = max(coalesce(os, '')), min(coalesce(os, '')), NULL)
+                       AS only_os
             FROM visible_reports WHERE {STALE} GROUP BY ALL""",
     ),
     Step(
