@@ -22,4 +22,4 @@ MAX_PIPELINED = 32
 # To send a whole request, and to take any more of an answer.
 CLIENT_SECONDS = 30
 # DuckDB's share of memory, which leaves Python room within a gigabyte. More spills to disk.
-MEMORY_MB = 384
+MEMORY_MB = 256

@@ -5,6 +5,7 @@ python -m benchmarks.aggregator big.duckdb --reports 1000000 --datasette venv/bi
 
 import asyncio
 import json
+import os
 import random
 import shutil
 import threading
@@ -110,18 +111,20 @@ async def measure(server: RunningServer, documents: list[Any], seconds: float) -
     await asyncio.sleep(seconds / 10)
     finish = lag(server, rng)
     finish(f"at {(await busy).per_second:.0f} uploads/s")
+    many = await drive(port, make, CONNECTIONS, seconds)
+    show(f"uploads, {CONNECTIONS} connections", many, rate=True)
+    one = await drive(port, make, 1, seconds / 3)
+    show("uploads, 1 connection", one, rate=True)
     load = asyncio.gather(
         drive(port, make, CONNECTIONS, seconds),
         *(drive(port, read, 1, seconds, READER_PAUSE_SECONDS) for read in readers.values()),
     )
     await asyncio.sleep(seconds / 5)
     finish = lag(server, rng)
-    many, *reads = await load
-    show(f"uploads, {CONNECTIONS} connections", many, rate=True)
+    mixed, *reads = await load
+    show(f"uploads, {CONNECTIONS} connections, beside readers", mixed, rate=True)
     for name, timings in zip(readers, reads, strict=True):
         show(f"{name} query, under that load", timings)
-    one = await drive(port, make, 1, seconds / 3)
-    show("uploads, 1 connection", one, rate=True)
     finish("under that load")
     return [many, one]
 
@@ -178,6 +181,7 @@ def main(
     ]
     with TemporaryDirectory(dir=database.parent) as folder:
         copy = Path(shutil.copy(database, folder))
+        os.sync()
         server = start(copy, "after a clean stop")
         try:
             listings(server)

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import sys
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -21,7 +22,7 @@ STRICT = f"""
 import resource
 from clbench_aggregator import __main__, limits
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-limits.CLIENT_SECONDS, limits.MAX_CONNECTIONS = 2, {CONNECTIONS}
+limits.CLIENT_SECONDS, limits.MAX_CONNECTIONS = 1.5, {CONNECTIONS}
 __main__.main()
 """
 UPLOAD = f"POST /api/v1/reports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key(0)}\r\n".encode()
@@ -78,6 +79,19 @@ def test_slow_clients_hold_up_nobody_and_are_sent_away(strict):
             assert newcomer.get(f"{strict.url}/api/v1/health").json()["licence"] == "ODbL-1.0"
         assert status(idle[0]) in (503, 408)
         assert [status(connection) for connection in slow] == [408] * len(stalls)
+
+
+def test_a_client_that_takes_no_answer_is_dropped(strict):
+    large = report(padding=["x" * 500] * 500)
+    assert strict.upload(large).status_code == 201
+    asked = f"GET /api/v1/reports/{large['report_id']} HTTP/1.1\r\nHost: x\r\n\r\n".encode()
+    with opened(strict, asked * limits.MAX_PIPELINED) as deaf:
+        port, process = deaf.getsockname()[1], psutil.Process(strict.process.pid)
+        deaf.recv(1)
+        deadline = time.monotonic() + 20
+        while any(peer.raddr and peer.raddr.port == port for peer in process.net_connections()):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs more than one loopback address")

@@ -85,21 +85,20 @@ def statistics(db: Cursor, filters: Filters, *, by_driver: bool) -> str:
 
 def _from_runs(db: Cursor, filters: Filters, condition: str, by_driver: bool) -> str:
     from clbench_aggregator.stats.runs import Runs
-    from clbench_aggregator.stats.steps import joined
     from clbench_aggregator.stats.summary import SUMMARY_SQL, summary
 
     runs = Runs(db, condition, filters.arguments(condition))
     level = runs.cohorts if by_driver else runs.pools
     metric_ids = column(db, f"SELECT metric_id FROM metrics WHERE {filters.metric_sql} ORDER BY 1")
+    # Into a table piece by piece, since that counts against DuckDB's memory limit and can spill.
     name = f"summary_{uuid4().hex}"
-    db.register(
-        name,
-        joined(
-            summary(runs, level, figures, level.votes(figures.values))
-            for figures in runs.figures(metric_ids, with_outliers=False)
-        ),
-    )
-    return f"SELECT {'cohort_id, ' * by_driver}{SUMMARY_SQL} FROM {name}"
+    piece = f"SELECT {'cohort_id, ' * by_driver}{SUMMARY_SQL} FROM piece"
+    for number, figures in enumerate(runs.figures(metric_ids, with_outliers=False)):
+        db.register("piece", summary(runs, level, figures, level.votes(figures.values)))
+        db.execute(
+            f"INSERT INTO {name} {piece}" if number else f"CREATE TEMP TABLE {name} AS {piece}"
+        )
+    return f"SELECT * FROM {name}"
 
 
 @listing(

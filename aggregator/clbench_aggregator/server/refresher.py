@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from clbench_aggregator.errors import Unavailable
@@ -28,6 +30,8 @@ class Refresher:
         self._changed_at = self._looked_at = self._fresh_at = time.monotonic()
         # For each stale model, a time before which all its changes are counted.
         self._waiting: dict[int, float] = {}
+        # Always the same thread, since the allocator keeps each thread's freed memory apart.
+        self._thread = ThreadPoolExecutor(1, "refresher")
         self.notify()
 
     @property
@@ -56,7 +60,7 @@ class Refresher:
 
     async def run(self) -> None:
         try:
-            await asyncio.to_thread(self._receipts.load_commonest)
+            await self._in_thread(self._receipts.load_commonest)
         except Unavailable as error:
             log.error("Receipts will lack standings at first: %s", error)
         finally:
@@ -67,7 +71,7 @@ class Refresher:
             self._awaited.clear()
             began = time.monotonic()
             try:
-                await asyncio.to_thread(self._refresh)
+                await self._in_thread(self._refresh)
             except Exception as error:
                 is_bug = not isinstance(error, Unavailable)
                 log.error("Statistics not refreshed: %s", error, exc_info=is_bug)
@@ -83,6 +87,12 @@ class Refresher:
             if self._changed_at > began or not self._waiting:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._awaited.wait(), REST_SECONDS)
+
+    async def _in_thread(self, work: Callable[[], None]) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def close(self) -> None:
+        self._thread.shutdown()
 
     def _refresh(self) -> None:
         stale = self._database.stale()

@@ -73,6 +73,7 @@ class Service:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+            self.refresher.close()
             for lane in (self._quick, self._costly):
                 lane.threads.shutdown(cancel_futures=True)
 
