@@ -5,7 +5,7 @@ import json
 import time
 from http import HTTPStatus
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from clbench_aggregator import limits
 
@@ -17,6 +17,8 @@ class Protocol(HttpToolsProtocol):
     _unsent_bytes = 0
     # What the current request has sent apart from its body.
     _head_bytes = 0
+    # The request being answered. uvicorn's `cycle` is the last one received, which may be waiting.
+    _current: RequestResponseCycle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -45,12 +47,23 @@ class Protocol(HttpToolsProtocol):
         self._reading_since = time.monotonic()
         super().on_message_begin()
 
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        if not self.pipeline:
+            self._current = self.cycle
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_answering()
+        super().connection_lost(exc)
+
     def on_message_complete(self) -> None:
         self._reading_since, self._head_bytes = None, 0
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
-        if self._reading_since is None and not self.pipeline:
+        if self.pipeline:
+            self._current = self.pipeline[-1][0]
+        elif self._reading_since is None:
             self._reading_since = time.monotonic()
         super().on_response_complete()
 
@@ -76,9 +89,8 @@ class Protocol(HttpToolsProtocol):
         return [other for other in self.connections if isinstance(other, Protocol)]
 
     def _refuse(self, status: int, detail: str) -> None:
-        is_answering = (
-            self.cycle and self.cycle.response_started and not self.cycle.response_complete
-        )
+        current = self._current
+        is_answering = current and current.response_started and not current.response_complete
         if is_answering or self.transport.get_write_buffer_size() or self.transport.is_closing():
             return self._drop()
         body = json.dumps({"detail": detail})
@@ -90,6 +102,13 @@ class Protocol(HttpToolsProtocol):
 
     def _drop(self) -> None:
         self.connections.discard(self)
-        if self.cycle:
-            self.cycle.disconnected = True
-        self.transport.abort() if self.transport.get_write_buffer_size() else self.transport.close()
+        self._stop_answering()
+        if self.transport.get_write_buffer_size():
+            self.transport.abort()
+        else:
+            self.transport.close()
+
+    def _stop_answering(self) -> None:
+        if self._current and not self._current.response_complete:
+            self._current.disconnected = True
+            self._current.message_event.set()

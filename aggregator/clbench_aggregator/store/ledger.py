@@ -20,8 +20,8 @@ from clbench_aggregator.store.entry import Entry, prepare, restore
 from clbench_aggregator.store.sql import Cursor, column, transaction
 from clbench_aggregator.stored import Stored
 
-# Reports committed but not yet indexed. This bounds a restart's work, and a reader's wait.
-MAX_UNINDEXED = 512
+# Reports committed but not yet indexed. Uploads wait while they are indexed, so they are few.
+MAX_UNINDEXED = 128
 # New ids are merged into the sorted array when there are this many.
 MAX_RECENT_IDS = 50_000
 
