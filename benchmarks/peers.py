@@ -3,7 +3,8 @@
     python -m benchmarks.peers --peer clpeak --peer ~/bin/OpenCL-Benchmark [--runs 5] [--full]
 
 Every program must see one and the same device: set OCL_ICD_VENDORS to its driver. Each starts with
-an empty compile cache; --warm runs each a second time on the cache it left.
+an empty compile cache; --warm runs each a second time on the cache it left. The peers run once,
+unless --alternate runs them before each run of clbench, as a noisy machine needs.
 """
 
 import argparse
@@ -78,9 +79,12 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     print()
 
 
-def print_figures(reports: list[Report], peers: list[Run]) -> None:
+def print_figures(reports: list[Report], peers: list[list[Run]]) -> None:
     device = reports[0].device
-    theirs = [peer_values(run, not device.shares_host_memory) for run in peers]
+    theirs = []
+    for runs in peers:
+        each = [peer_values(run, not device.shares_host_memory) for run in runs]
+        theirs.append({metric: median(values[metric] for values in each) for metric in each[0]})
     rows = []
     for metric in dict.fromkeys(name for report in reports for name in report.values()):
         ours = [report.values()[metric] for report in reports if metric in report.values()]
@@ -101,18 +105,20 @@ def print_figures(reports: list[Report], peers: list[Run]) -> None:
             ]
         )
     print(f"{device.name}, driver {device.driver_version}\n")
-    names = [run.name for run in peers]
+    names = [runs[0].name for runs in peers]
     print_table(["", "clbench", "range", *names, "x best peer", "of peak"], rows)
 
 
-def print_times(ours: list[list[Run]], peers: list[Run]) -> None:
+def print_times(ours: list[list[Run]], peers: list[list[Run]]) -> None:
+    def cold(runs: list[Run]) -> float:
+        return median(run.cold_seconds for run in runs)
+
     rows = []
-    for runs in [*ours, *([peer] for peer in peers)]:
-        cold = median(run.cold_seconds for run in runs)
+    for runs in [*ours, *peers]:
         warm = [run.warm_seconds for run in runs if run.warm_seconds]
-        ratios = [f"{cold / peer.cold_seconds:.2f}" for peer in peers]
-        rows.append([runs[0].name, f"{cold:.2f}", f"{median(warm):.2f}" if warm else "", *ratios])
-    print_table(["whole process", "cold, s", "warm, s", *(f"x {p.name}" for p in peers)], rows)
+        seconds = [f"{cold(runs):.2f}", f"{median(warm):.2f}" if warm else ""]
+        rows.append([runs[0].name, *seconds, *(f"{cold(runs) / cold(p):.2f}" for p in peers)])
+    print_table(["whole process", "cold, s", "warm, s", *(f"x {p[0].name}" for p in peers)], rows)
 
 
 def main() -> None:
@@ -122,6 +128,8 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="also run --full, once")
     parser.add_argument("--warm", action="store_true", help="also time with a warm cache")
     parser.add_argument("--fourteen", action="store_true", help="also time OpenCL-Benchmark's 14")
+    parser.add_argument("--alternate", action="store_true", help="run the peers as often")
+    parser.add_argument("--only", help="these metrics instead of the default suite")
     args = parser.parse_args()
 
     def clbench(name: str, runs: int, *options: str) -> list[Run]:
@@ -129,8 +137,14 @@ def main() -> None:
         return [timed(name, command, args.warm) for _ in range(runs)]
 
     commands = [shlex.split(peer) for peer in args.peer]
-    peers = [timed(Path(command[0]).name, command, args.warm) for command in commands]
-    suites = [clbench("clbench, default suite", args.runs)]
+    peers: list[list[Run]] = [[] for _ in commands]
+    suites: list[list[Run]] = [[]]
+    for turn in range(args.runs):
+        if args.alternate or turn == 0:
+            for runs, command in zip(peers, commands, strict=True):
+                runs.append(timed(Path(command[0]).name, command, args.warm))
+        only = ("--only", args.only) if args.only else ()
+        suites[0] += clbench(f"clbench, {args.only or 'default suite'}", 1, *only)
     if args.full:
         suites.append(clbench("clbench --full", 1, "--full"))
     reports = [report_of(run) for runs in suites for run in runs]
