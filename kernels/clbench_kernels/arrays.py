@@ -1,5 +1,6 @@
 """The large buffers that the memory tests share: how big they are, and filling them."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -12,6 +13,8 @@ from clbench_kernels.traits import MIB, Traits, floor_power_of_two
 
 # Filling launches grow until they take this long.
 FILL_LAUNCH_SECONDS = 0.005
+# Or up to this long, while they take hardly longer than the shortest: that time is the driver's.
+SLOW_DRIVER_SECONDS = 0.02
 # A device still this slow after that long is an emulator, with no cache to get past; it keeps
 # the blocks filled so far.
 EMULATOR_BYTES_PER_SECOND = 20e6
@@ -33,13 +36,13 @@ def array_bytes(traits: Traits) -> int:
         wanted = 512 * MIB
     else:
         wanted = max(512 * MIB, 32 * MIB * traits.units)
-    # Three arrays and an image take two thirds of the budget, transfers and workloads the rest.
+    # Three arrays and an image take two thirds of the budget, and transfers a quarter.
     return fitting_bytes(traits, min(wanted, 4096 * MIB), budget_share=6)
 
 
 def fill_gently(blocks: int, fill: Callable[[range], None]) -> tuple[int, int]:
     """Fill in growing steps. Return the blocks filled, and how many one short launch can take."""
-    done, step, spent, best_rate = 0, 1, 0.0, 0.0
+    done, step, spent, best_rate, shortest = 0, 1, 0.0, 0.0, math.inf
     while done < blocks:
         span = range(done, min(done + step, blocks))
         started = time.perf_counter()
@@ -49,7 +52,8 @@ def fill_gently(blocks: int, fill: Callable[[range], None]) -> tuple[int, int]:
         spent += seconds if done else 0.0
         done = span.stop
         best_rate = max(best_rate, len(span) * BLOCK_BYTES / seconds)
-        if seconds < FILL_LAUNCH_SECONDS:
+        shortest = min(shortest, seconds)
+        if seconds < max(FILL_LAUNCH_SECONDS, min(1.5 * shortest, SLOW_DRIVER_SECONDS)):
             step *= 4
         if (
             spent > EMULATOR_SECONDS

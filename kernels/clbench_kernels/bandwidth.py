@@ -107,9 +107,10 @@ def _forms(metric: str, traits: Traits) -> list[Pass]:
 
 def variants(metric: str, traits: Traits) -> list[Variant]:
     helpers = Arrays.kernels(traits)
+    forms = dict.fromkeys(form.coarse() for form in _forms(metric, traits))
     return [
         Variant(form.name, (*helpers, form.kernel), partial(BufferJob, form), form.nontemporal)
-        for form in _forms(metric, traits)
+        for form in forms
     ]
 
 
@@ -130,7 +131,7 @@ def image_variants(metric: str, traits: Traits) -> list[Variant]:
     blocks, pixel, group = height * row_bytes // BLOCK_BYTES, _pixel(traits, width), traits.group
     store = (("STORE_PIXEL", "1"), ("STORE", f"write_imageui(c, {pixel}, v)"))
     load = (("PIXEL", "1"), ("VALUE", f"read_imageui(a, exact, {pixel})"))
-    writer = Pass(WRITE, PIXEL_WORDS, 16, group, overrides=store)
+    writer = Pass(WRITE, PIXEL_WORDS, 16, group, overrides=store).coarse()
 
     def filled_image(rig: Rig) -> tuple[Memory, int]:
         image, ledger = rig.image(width, height), Ledger(rig, blocks * writer.groups_per_block)
@@ -145,6 +146,6 @@ def image_variants(metric: str, traits: Traits) -> list[Variant]:
         image, filled = rig.shared("image", lambda: filled_image(rig))
         return PassJob(rig, form, (image,), filled)
 
-    readers = [Pass(READ, PIXEL_WORDS, steps, group, overrides=load) for steps in (16, 4)]
-    readers = traits.shortlist(readers)
+    readers = [Pass(READ, PIXEL_WORDS, steps, group, overrides=load).coarse() for steps in (16, 4)]
+    readers = traits.shortlist(list(dict.fromkeys(readers)))
     return [Variant(f.name, (writer.kernel, f.kernel), partial(start, f)) for f in readers]

@@ -80,13 +80,17 @@ def _operators(metric: str, traits: Traits) -> Operators:
     """The plain form, the fused one and the fast one; integers have one of them."""
     if metric == "int24":
         return MAD24, MAD24, MAD24
-    # NVIDIA's compiler has no fma or mad for half.
-    if metric.startswith("int") or (metric == "fp16" and "cl_khr_fp16" not in traits.extensions):
+    if metric.startswith("int"):
         return PLAIN, PLAIN, PLAIN
     # Only a full profile's float mad must be accurate.
     name = NUMBERS[metric].name
     exact = name == "float" and not traits.embedded
-    return PLAIN, FMA if name in traits.fused else PLAIN, replace(MAD, optional=not exact)
+    fused = FMA if name in traits.fused else PLAIN
+    if metric.startswith("fp16") and "cl_khr_fp16" not in traits.extensions:
+        # NVIDIA never promised half: older drivers refuse it, and none has an fma or mad for it.
+        unpromised = replace(PLAIN if name == "half" else fused, optional=True)
+        return unpromised, unpromised, unpromised
+    return PLAIN, fused, replace(MAD, optional=not exact)
 
 
 def _form(

@@ -1,7 +1,7 @@
 """Kernels that make one pass over large buffers, and what each must add up to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,6 +20,8 @@ B_SALT = 0x632BE5AB
 SCALAR = 0x27D4EB2F
 # Accesses written out in a row, which is also the length of a strided run.
 MAX_UNROLL = 16
+# Each group's chunk has a slot in the ledger, which smaller chunks would make as large as the data.
+MIN_CHUNK_WORDS = 2048
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,10 @@ class Pass:
         """A whole block for each group, in the device's own vectors."""
         steps = BLOCK_WORDS // (traits.native_words * traits.native_group)
         return cls(operation, traits.native_words, steps, traits.native_group)
+
+    def coarse(self) -> "Pass":
+        """With more steps, if its groups are too small to cover a chunk."""
+        return replace(self, steps=max(self.steps, MIN_CHUNK_WORDS // (self.words * self.group)))
 
     @property
     def groups_per_block(self) -> int:

@@ -4,6 +4,7 @@ All of it wraps modulo 2**32, as the kernels do.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -15,10 +16,12 @@ from clbench_kernels.rig import Memory, Rig, Words, WrongResultError
 MODULUS = 1 << 32
 # A product of two words has this degree in their index; nothing summed here has more.
 MAX_DEGREE = 4
+# As in prelude.cl's WORD.
+SQUARE_FACTOR, INDEX_FACTOR = np.uint32(0x9E3779B2), np.uint32(0x85EBCA6B)
 
 
 def word(index: Words, salt: int = 0) -> Words:
-    return index * (index * np.uint32(0x9E3779B2) + np.uint32(0x85EBCA6B)) + np.uint32(salt)
+    return index * (index * SQUARE_FACTOR + INDEX_FACTOR) + np.uint32(salt)
 
 
 def fold(array: NDArray[Any]) -> int:
@@ -41,19 +44,27 @@ def run_sums(polynomial: Callable[[Words], Words], run_words: int, runs: int) ->
     return sums
 
 
+def _sums_below(counts: NDArray[np.int64]) -> Words:
+    """The sum of a buffer's first so many words, from the sums of the indices and their squares."""
+    n = counts.astype(np.uint64)
+    indices = (n * (n - 1) // 2).astype(np.uint32)
+    squares = indices * (2 * n - 1).astype(np.uint32) * np.uint32(pow(3, -1, MODULUS))
+    sums: Words = squares * SQUARE_FACTOR + indices * INDEX_FACTOR
+    return sums
+
+
+@dataclass(frozen=True)
 class Ring:
     """Sums of words over any stretch of a buffer's tiles, going round as often as needed."""
 
-    def __init__(self, tile_words: int, tiles: int) -> None:
-        self.tiles = tiles
-        sums = run_sums(word, tile_words, tiles)
-        self._before = np.concatenate([np.zeros(1, np.uint32), np.cumsum(sums, dtype=np.uint32)])
+    tile_words: int
+    tiles: int
 
     def sums(self, groups: int, first: int, rounds: int) -> Words:
         """Group g reads `rounds` tiles from tile `first + g * rounds`."""
         laps, rest = np.divmod(first + np.arange(groups + 1, dtype=np.int64) * rounds, self.tiles)
-        before: Words = laps.astype(np.uint32) * self._before[-1] + self._before[rest]
-        return np.diff(before)
+        lap = _sums_below(np.array([self.tiles * self.tile_words]))
+        return np.diff(laps.astype(np.uint32) * lap + _sums_below(rest * self.tile_words))
 
 
 def cyclic_sum(cycle: Sequence[int], count: int) -> int:

@@ -28,7 +28,7 @@ class RooflineJob(ArithmeticJob):
         rounds = CPU_ROUNDS if rig.traits.loops_over_vectors else GPU_ROUNDS
         shape = Shape(max(tiles // rounds, 1), rounds, rounds)
         super().__init__(rig, form, kernel, shape, (arrays.buffers[0], tiles - 1))
-        self._ring = rig.shared(("ring", tile_bytes), lambda: Ring(tile_bytes // 4, tiles))
+        self._ring = Ring(tile_bytes // 4, tiles)
         self.size_bytes = arrays.size_bytes
 
     def recorded(self, groups: int, first: int, rounds: int) -> Words:
@@ -52,5 +52,6 @@ def points(metric: str, traits: Traits) -> list[Variant]:
         tile_bytes = 4 * words * loads * form.group
         start = partial(RooflineJob, form, kernel, tile_bytes)
         kernels = (*Arrays.kernels(traits), kernel)
-        found.append(Variant(form.name, kernels, start, x=form.round_ops / tile_bytes))
+        intensity = form.round_ops / tile_bytes
+        found.append(Variant(form.name, kernels, start, form.operator.optional, x=intensity))
     return found

@@ -56,10 +56,12 @@ class Traits:
         # Half of what is free: a shared-memory device may claim far more than the host has.
         host_budget = host_free_bytes // 2
         device_budget = (limits.get("global_mem_size") or 128 * MIB) // 2
+        widest = limits.get("max_work_group_size") or 64
+        widest = min(widest, limits.get("max_work_item_sizes_0") or widest)
         return cls(
             is_cpu=is_cpu,
             units=min(device.compute_units or 1, MAX_UNITS),
-            group=floor_power_of_two(min(limits.get("max_work_group_size") or 64, GPU_GROUP)),
+            group=floor_power_of_two(min(widest, GPU_GROUP)),
             vector_bytes=4 * floor_power_of_two((device.vector_widths or {}).get("float", 4)),
             extensions=frozenset(device.extensions or ()),
             embedded="EMBEDDED" in (device.profile or "").upper(),
@@ -75,7 +77,7 @@ class Traits:
             device_budget_bytes=min(device_budget, host_budget) if shared else device_budget,
             host_budget_bytes=host_budget,
             image_size=(
-                (limits.get("image2d_max_width", 2048), limits.get("image2d_max_height", 2048))
+                (limits.get("image2d_max_width") or 2048, limits.get("image2d_max_height") or 2048)
                 if limits.get("image_support")
                 else None
             ),

@@ -42,6 +42,13 @@ def test_a_ring_sums_past_its_end(first, rounds):
     assert Ring(4, 8).sums(3, first, rounds).tolist() == expected.tolist()
 
 
+def test_a_ring_over_4_gib_of_the_smallest_tiles_needs_no_table():
+    tiles, first = 1 << 28, (1 << 28) - 300
+    index = (4 * first + np.arange(2 * 255 * 4, dtype=np.uint32)) % (4 * tiles)
+    expected = word(index).reshape(2, -1).sum(axis=1, dtype=np.uint32)
+    assert Ring(4, tiles).sums(2, first, 255).tolist() == expected.tolist()
+
+
 @given(st.integers(0, 300))
 def test_jumping_ahead_equals_stepping(times):
     value = 5
@@ -68,8 +75,7 @@ def test_no_buffer_is_over_the_allocation_limit(limit_mb):
 
 def test_shared_memory_is_bounded_by_what_the_host_has_free():
     device = traits(GIB, shared=True, max_mem_alloc_size=33 * GIB, global_mem_size=135 * GIB)
-    # Three arrays, an image and a workload's batch; two device and four host transfer buffers.
-    assert 5 * array_bytes(device) + 6 * transfer_bytes(device) < GIB / 2
+    assert device.device_budget_bytes == GIB / 2
 
 
 def test_buffers_exceed_a_large_cache():

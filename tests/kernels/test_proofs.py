@@ -1,6 +1,7 @@
 """Honest devices get a score from every metric; a driver that skips any work gets none."""
 
 import re
+import weakref
 from collections import Counter
 from dataclasses import replace
 
@@ -13,6 +14,9 @@ from clbench_kernels.job import KernelJob
 from clbench_kernels.rig import WrongResultError
 from clbench_kernels.suite import plan
 from clbench_schemas.catalogue import GROUPS, METRICS, select
+
+# Intel's compiler logs something for every build.
+pytestmark = pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
 
 OPTIONAL = {"fp64", "fp16", "fp16_fp32", "image_read", "launch_latency", *GROUPS["matrix"]}
 # Rooflines differ only in the number type, which the compute metrics cover.
@@ -217,6 +221,13 @@ def test_a_kernel_limit_below_the_devices_is_obeyed(new_bench, monkeypatch):
     monkeypatch.setattr(cl, "enqueue_nd_range_kernel", launch)
     assert new_bench(type="gpu").run("int32").status == "ok"
     assert max(groups) == 64
+
+
+def test_a_finished_test_holds_no_memory_when_the_next_allocates(bench):
+    assert bench.run("sobel").status == "ok"
+    batch = weakref.ref(bench._rig._loaded)
+    bench._rig.buffer(4)
+    assert batch() is None
 
 
 def test_rivals_that_share_a_buffer_do_not_fail_each_other(bench):

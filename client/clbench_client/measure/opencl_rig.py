@@ -43,6 +43,8 @@ class OpenCLRig:
 
     def buffer(self, size_bytes: int) -> Memory:
         self._beat("run")
+        # The last launch may be all that still holds a finished test's buffers.
+        self._loaded = None
         return cl.Buffer(self._context, _FLAGS.READ_WRITE, size_bytes)
 
     def upload(self, array: NDArray[Any]) -> Memory:

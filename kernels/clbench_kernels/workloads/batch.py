@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from clbench_kernels.arrays import fitting_bytes
 from clbench_kernels.job import KernelJob
 from clbench_kernels.proof import require_equal
-from clbench_kernels.rig import Launch, Rig, WrongResultError
+from clbench_kernels.rig import Launch, Rig, UnsupportedError, WrongResultError
 from clbench_kernels.source import Kernel, instantiate
-from clbench_kernels.traits import MIB, floor_power_of_two
+from clbench_kernels.traits import MIB, Traits, floor_power_of_two
 
 Array = NDArray[Any]
 
@@ -24,6 +24,12 @@ BATCH_BYTES = 512 * MIB
 MAX_FRAMES = 4096
 # Rows of a frame for one group.
 ROWS = 8
+
+
+def require_local(traits: Traits, size_bytes: int, group: int) -> None:
+    """A kernel's own local arrays must fit beside its group's checksums."""
+    if size_bytes + 4 * group > traits.local_bytes:
+        raise UnsupportedError("too little local memory")
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class BatchJob(KernelJob):
     def __init__(self, workload: Workload, rig: Rig) -> None:
         self._workload = workload
         sizes = [workload.frame.nbytes, *(stage.empty().nbytes for stage in workload.stages)]
-        room = fitting_bytes(rig.traits, BATCH_BYTES, budget_share=6) // sum(sizes)
+        room = fitting_bytes(rig.traits, BATCH_BYTES, budget_share=16) // sum(sizes)
         self._frames = floor_power_of_two(min(room, MAX_FRAMES))
         self.size_bytes = self._frames * sum(sizes)
         slots = [self._frames * stage.groups for stage in workload.stages]

@@ -6,7 +6,7 @@ import numpy as np
 
 from clbench_kernels.source import vector, word_vector
 from clbench_kernels.traits import Traits
-from clbench_kernels.workloads.batch import Array, Stage, Workload
+from clbench_kernels.workloads.batch import Array, Stage, Workload, require_local
 
 # Far above single precision's rounding on any profile, far below one missing term.
 TOLERANCE = 1e-4
@@ -57,6 +57,7 @@ def fft(traits: Traits, side: int) -> Workload:
         return np.stack([spectrum.real, spectrum.imag], axis=-1)
 
     group = min(traits.native_group, length // 4)
+    require_local(traits, 2 * signal[0].nbytes, group)
     stages = [Stage.of("fft", group, TRANSFORMS, signal.shape, np.float32, N=length)]
     work = TRANSFORMS * 5 * length * math.log2(length)
     return Workload(f"{length} points", signal, stages, reference, work, (twiddles,), TOLERANCE)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clbench_kernels.traits import Traits
-from clbench_kernels.workloads.batch import Array, Stage, Workload
+from clbench_kernels.workloads.batch import Array, Stage, Workload, require_local
 from clbench_kernels.workloads.images import picture, pixel_stage
 
 LEVELS = 256
@@ -14,6 +14,7 @@ CASCADE_STAGES, STAGE_FEATURES = 8, 4
 
 def histogram_equalisation(traits: Traits, side: int) -> Workload:
     image, bands, group = picture(side), side // COUNTED_ROWS, min(traits.native_group, side)
+    require_local(traits, 4 * LEVELS, group)
 
     def reference() -> Array:
         at_most = np.cumsum(np.bincount(image.ravel(), minlength=LEVELS))
