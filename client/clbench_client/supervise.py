@@ -1,5 +1,7 @@
 """Run one device's tests in workers, so that a hang or a crash costs one test."""
 
+import os
+
 from clbench_client.devices import Found, Machine
 from clbench_client.show.console import tell
 from clbench_client.worker import Message
@@ -8,6 +10,8 @@ from clbench_schemas.report import Device, Result, Status
 
 # A device that hangs in this many tests running is lost, and each further reset risks the machine.
 MAX_TIMEOUTS_IN_A_ROW = 5
+# Enough for the compiler, the driver, the measuring loop and the progress display.
+BUILD_AHEAD_CORES = 4
 
 
 class DeviceLost(Exception):
@@ -28,7 +32,8 @@ class Supervisor:
         self._worker: Worker | None = None
         self._retired: list[Worker] = []
         # Compiling beside a test would slow a device that shares the host's memory and power.
-        self._build_ahead = len(metrics) > 1 and not facts.shares_host_memory
+        spare_cores = (os.cpu_count() or 1) >= BUILD_AHEAD_CORES and not facts.shares_host_memory
+        self._build_ahead = spare_cores and len(metrics) > 1
         self._timeouts_in_a_row = 0
         self._lost: str | None = None
 
@@ -97,8 +102,7 @@ class Supervisor:
         command = {
             "open": self._found.place,
             "facts": self._facts.model_dump(exclude_none=True),
-            "metrics": [metric, *self._ahead],
-            "build_ahead": self._build_ahead,
+            "upcoming": [metric, *self._ahead] if self._build_ahead else [],
         }
         if problem := self._ask(worker, command).get("problem"):
             raise DeviceLost("error", f"the device does not open: {problem}")

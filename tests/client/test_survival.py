@@ -67,7 +67,10 @@ def test_each_fault_costs_one_test(inject, measure, hanging, home):
     assert "Segmentation fault" in log.read_text()
 
 
-def test_a_crash_while_building_ahead_is_not_blamed_on_the_running_test(inject, measure):
+def test_a_crash_while_building_ahead_is_not_blamed_on_the_running_test(
+    inject, measure, monkeypatch
+):
+    monkeypatch.setattr(supervise, "BUILD_AHEAD_CORES", 1)
     inject(ahead="segfault", facts={"type": GPU, "host_unified_memory": 0})
     run = measure("launch_roundtrip,matrix_fp8")
     assert run.statuses["launch_roundtrip"] == "ok"

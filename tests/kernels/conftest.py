@@ -26,7 +26,7 @@ def opened(real_device):
 def new_bench(opened):
     def new_bench(**changes):
         device, facts = opened
-        bench = Bench(device, Device.model_validate(facts | changes), [])
+        bench = Bench(device, Device.model_validate(facts | changes))
         bench._pace, bench._awake = QUICK, True
         return bench
 

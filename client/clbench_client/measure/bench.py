@@ -1,6 +1,5 @@
 """One device on the bench: runs metrics in turn, building later ones' programs meanwhile."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,29 +22,27 @@ from clbench_schemas.report import Device, Result
 
 # These time the host and the driver, so nothing may compile beside them.
 QUIET_GROUP = "latency"
-# Enough for the compiler, the driver, the measuring loop and the progress display.
-BUILD_AHEAD_CORES = 4
 # A program costs NVIDIA 40 ms before its first kernel, but a long build starves the measuring.
 METRICS_PER_PROGRAM = 4
 
 
 class Bench:
-    """`beat` hears "build" or "run" before each wait on the driver: silence means a hang."""
+    """While one of the `upcoming` metrics runs, the programs of those after it are built.
+
+    `beat` hears "build" or "run" before each wait on the driver: silence means a hang.
+    """
 
     def __init__(
         self,
         device: cl.Device,
         facts: Device,
-        metrics: Sequence[str],
+        upcoming: Sequence[str] = (),
         beat: Callable[[str], None] = lambda phase: None,
-        build_ahead: bool = True,
     ) -> None:
         traits = traits_of(facts)
         self._rig = OpenCLRig(device, traits, beat)
         self._pace = rules.CPU if traits.is_cpu else rules.GPU
-        # Compiling would take cores, power or bandwidth from a device that shares the host's.
-        spare_cores = (os.cpu_count() or 1) >= BUILD_AHEAD_CORES and not traits.shares_host_memory
-        self._upcoming = list(metrics) if build_ahead and spare_cores else []
+        self._upcoming = list(upcoming)
         self._plans: dict[tuple[str, Traits], list[Variant]] = {}
         self._awake = False
 

@@ -64,9 +64,8 @@ def obey(channel: Channel, devices: dict[Place, cl.Device]) -> NoReturn:
                 bench = Bench(
                     devices[tuple(command["open"])],
                     Device.model_validate(command["facts"]),
-                    command["metrics"],
+                    command["upcoming"],
                     beat=channel.beat,
-                    build_ahead=command["build_ahead"],
                 )
                 channel.send(opened=True)
             else:

@@ -37,9 +37,9 @@ def break_launches():
     real_init, real_run, real_launch = Bench.__init__, Bench.run, cl.enqueue_nd_range_kernel
     state = {}
 
-    def init(self, *args, build_ahead, **options):
-        state["ahead"] = build_ahead
-        real_init(self, *args, build_ahead=build_ahead, **options)
+    def init(self, device, facts, upcoming, **options):
+        state["ahead"] = bool(upcoming)
+        real_init(self, device, facts, upcoming, **options)
 
     def run(self, metric, **options):
         state["metric"] = metric
