@@ -99,6 +99,8 @@ def submit(
         raise UsageError(f"{' and '.join(asked)} cannot be used together.")
     if no_upload and (flush or withdraw is not None):
         raise UsageError(f"{asked[0]} and --no-upload cannot be used together.")
+    if send == compare == STDOUT:
+        raise UsageError("--send and --compare cannot both read standard input.")
     if not 0 < timeout <= 86400:
         raise UsageError("--timeout takes a number of seconds above 0, up to a day.")
     if version:

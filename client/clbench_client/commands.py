@@ -14,7 +14,7 @@ from clbench_client.errors import ClientError, Exit
 from clbench_client.options import STDOUT, Options
 from clbench_client.outbox import Outbox
 from clbench_client.session import Session, device_facts
-from clbench_client.show.console import say, tell
+from clbench_client.show.console import say, tell, unless_closed
 from clbench_client.show.explain import explain
 from clbench_client.show.results import show_found, show_report
 from clbench_schemas.report import Report
@@ -115,8 +115,8 @@ def _text_output(options: Options) -> AbstractContextManager[object]:
 
 def _write(path: Path, text: str) -> None:
     if path == STDOUT:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
+        with unless_closed(sys.stdout):
+            sys.stdout.buffer.write(text.encode())
         return
     try:
         path.write_bytes(text.encode())

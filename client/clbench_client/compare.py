@@ -33,7 +33,7 @@ class Difference:
 def difference(before: Result, now: Result, run_noise: float) -> Difference | None:
     if before.value is None or now.value is None:
         return None
-    ratio = (now.value / before.value) ** (-1 if METRICS[now.metric].lower_is_better else 1)
+    ratio = METRICS[now.metric].speed(now.value, before.value)
     noise = math.hypot(run_noise, SPREADS * (before.spread or 0), SPREADS * (now.spread or 0))
     if min(len(before.seconds or ()), len(now.seconds or ())) < MIN_SAMPLES:
         return Difference(ratio - 1, noise, "too few samples")

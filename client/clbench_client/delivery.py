@@ -13,6 +13,9 @@ from clbench_client.show.leaderboard import show_leaderboard
 from clbench_schemas.receipt import Receipt
 from clbench_schemas.report import Report
 
+# The newest few; an outbox may hold hundreds.
+MAX_FILES_NAMED = 4
+
 
 def announce(destination: str | None) -> None:
     if destination in (None, LOCAL):
@@ -76,7 +79,9 @@ def withdraw(destination: str, text: str) -> Exit:
     others = [
         o.destination for o in Outbox.all() if o.destination != destination and o.knows(report_id)
     ]
-    elsewhere = "".join(f" It went to {o}: use --server {o}" for o in others if o != LOCAL)
+    elsewhere = "".join(
+        f" For its copy meant for {o}, use --server {o}" for o in others if o != LOCAL
+    )
     try:
         with _connect(destination) as aggregator:
             Outbox(destination).withdraw(aggregator, report_id)
@@ -131,6 +136,10 @@ def _show_failures(destination: str, outcomes: list[Outcome]) -> Exit:
         tell(f"Could not deliver to {_name(destination)}: {waiting[0].answer}")
         count = "The report is" if len(waiting) == 1 else f"{len(waiting)} reports are"
         tell(f"{count} kept in the outbox for the next run, or for --flush.")
+        if destination != LOCAL:
+            tell("If the address was wrong, give the right one and:")
+            for outcome in waiting[:MAX_FILES_NAMED]:
+                tell(f"--send {outcome.kept_at}", first="  ")
     return Exit.FAILED if refused else Exit.NOT_DELIVERED if waiting else Exit.OK
 
 

@@ -34,6 +34,8 @@ def server_address(text: str) -> str:
     try:
         url = urlsplit(text.strip())
         host, port = url.hostname, url.port
+        # As the resolver will, which refuses an empty or overlong label.
+        (host or "").encode("idna")
     except ValueError as error:
         raise UsageError(f"The server's address is not a URL: {error}.") from error
     if url.username or url.password or url.query or url.fragment:

@@ -44,6 +44,10 @@ class Metric:
         scale, per_event = UNITS[self.unit]
         return seconds / work * scale if per_event else work / seconds / scale
 
+    def speed(self, value: float, baseline: float) -> float:
+        """How many times as fast as the baseline, so that more is better for times too."""
+        return baseline / value if self.lower_is_better else value / baseline
+
 
 def _group(group: str, unit: str, x_unit: str | None = None, **meanings: str) -> list[Metric]:
     return [Metric(name, group, unit, meaning, x_unit) for name, meaning in meanings.items()]

@@ -8,4 +8,5 @@ from platformdirs import user_data_path
 
 def home() -> Path:
     """The folder named by CLBENCH_HOME, else the user's data folder. It may not exist yet."""
-    return Path(os.environ.get("CLBENCH_HOME") or user_data_path("clbench", appauthor=False))
+    chosen = os.environ.get("CLBENCH_HOME")
+    return Path(chosen).expanduser() if chosen else user_data_path("clbench", appauthor=False)

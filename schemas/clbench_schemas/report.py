@@ -237,7 +237,7 @@ class Record(Part):
         first = next((r.value for r in self.results if r.metric == metric), None)
         if first is None or last is None:
             return None
-        return 1 - (first / last if METRICS[metric].lower_is_better else last / first)
+        return 1 - METRICS[metric].speed(last, first)
 
     @property
     def drifting(self) -> bool:

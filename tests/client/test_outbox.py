@@ -125,6 +125,14 @@ def test_only_a_receipt_counts_as_delivery(answer, scripted, submit, saved):
     assert len(Outbox(server.url).waiting()) == 1
 
 
+def test_a_report_for_a_mistyped_address_can_be_sent_as_advised(scripted, submit, saved):
+    server, sent = scripted((404, {}, b"")), report()
+    advised = submit("--send", saved(sent), "--server", f"{server.url}/typo").err.split()[-2:]
+    assert submit("--server", server.url, *advised).code == 0
+    assert server.requests[-1].path == "/api/v1/reports"
+    assert ids(server) == [sent["report_id"]] * 2
+
+
 def test_a_redirect_is_not_followed(scripted, submit, saved):
     elsewhere = scripted()
     server = scripted((307, {"Location": elsewhere.url}, b""))

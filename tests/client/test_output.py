@@ -46,6 +46,34 @@ def test_likely_causes_are_given_only_when_they_apply(show):
     assert all(words in text for words in ("on battery", "software device", "shared with the host"))
 
 
+def test_a_buffer_that_fits_the_cache_is_pointed_out(show):
+    figures = {"mem_read": 900, "cache_read": 900, "stream_dot": 90}
+    shown = report(figures, {"limits": {"global_mem_cache_size": 96 << 20}})
+    for entry, size_bytes in zip(shown["results"], (64 << 20, 16384, 256 << 20), strict=True):
+        entry["size_bytes"] = size_bytes
+    assert "* mem_read: there was room only" in show(shown).text
+
+
+def test_a_newer_clients_metrics_are_listed_without_a_value(show):
+    shown = report()
+    point = {"x": 1, "work": 1, "seconds": [1]}
+    shown["results"] += [
+        {"metric": "new_curve", "status": "ok", "points": [point]},
+        {"metric": "new_rate", "status": "ok", "work": 1, "seconds": [1]},
+    ]
+    run = show(shown)
+    assert row(run, "new_curve") == row(run, "new_rate") == ["-", "ok"]
+
+
+def test_a_closed_pipe_does_not_stop_the_upload(launch, saved, scripted):
+    server = scripted()
+    client = launch("--send", "-", "--server", server.url, stdin=subprocess.PIPE)
+    client.stdout.close()
+    client.stderr.close()
+    client.communicate(saved(report()).read_bytes())
+    assert (client.returncode, len(server.requests)) == (0, 1)
+
+
 def test_the_receipt_is_explained(submit, saved, scripted):
     sent = report({"fp32": 500, "launch_latency": 5})
     faster = {"faster_driver": "ROCm", "faster_median": 2000}
@@ -136,6 +164,8 @@ def test_the_manual_names_every_option():
         (["--server", "example.org"], "https://host"),
         (["--server", "http://me:secret@example.org"], "cannot hold a user"),
         (["--server", "http://example.org:port"], "not a URL"),
+        (["--server", "http://127.0.0..1"], "not a URL"),
+        (["--send", "-", "--compare", "-"], "both read standard input"),
         (["--json", "no/such/folder.json"], "no folder"),
         (["--send", "missing.json"], "Cannot read missing.json"),
         (["--withdraw", "yesterday"], "not a report id"),

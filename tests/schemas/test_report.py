@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
 
 from clbench_schemas.catalogue import GROUPS, select
+from clbench_schemas.home import home
 from clbench_schemas.peak import estimated_peak
 from clbench_schemas.report import Device, Record, Report, Result
 from tests.reports import report, result
@@ -97,3 +99,8 @@ def test_a_peak_needs_credible_facts():
     h100 = Device(type="gpu", compute_capability="9.0", compute_units=132, clock_mhz=1980)
     assert estimated_peak(h100, "fp32") == pytest.approx(66908, rel=1e-4)
     assert estimated_peak(h100.model_copy(update={"clock_mhz": 1}), "fp32") is None
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_users_folder(monkeypatch):
+    monkeypatch.setenv("CLBENCH_HOME", "~/results")
+    assert home() == Path.home() / "results"

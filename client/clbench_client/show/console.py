@@ -1,8 +1,11 @@
 """Where text goes: results to stdout, everything else to stderr, readable on any terminal."""
 
+import os
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from clbench_schemas.text import printable
@@ -28,6 +31,16 @@ def fit(text: str, stream: TextIO) -> str:
     return text if is_unicode(stream) else text.replace("µ", "u")
 
 
+@contextmanager
+def unless_closed(stream: TextIO) -> Iterator[None]:
+    """A reader that has had enough, as `| head` does, must not stop a run or its upload."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: str = "", *, first: str = "", stream: TextIO | None = None) -> None:
     """A wrapped paragraph, hanging after `first`. Addresses and paths stay whole."""
     stream = stream or sys.stdout
@@ -39,7 +52,8 @@ def say(text: str = "", *, first: str = "", stream: TextIO | None = None) -> Non
         break_long_words=False,
         break_on_hyphens=False,
     )
-    print("\n".join(lines) or fit(first, stream).rstrip(), file=stream, flush=True)
+    with unless_closed(stream):
+        print("\n".join(lines) or fit(first, stream).rstrip(), file=stream)
 
 
 def tell(text: str, *, first: str = "") -> None:

@@ -12,6 +12,8 @@ from clbench_schemas.text import format_value
 
 # Healthy cards of one model differ by a few percent; this far behind has a cause.
 SLOW_SHARE = 0.85
+# How the names begin of the metrics that mean to get past the caches.
+MAIN_MEMORY = ("mem_", "stream_", "image_")
 
 
 def explain(report: Report) -> None:
@@ -41,21 +43,31 @@ def _notes(report: Report) -> Iterator[str]:
         yield "wrong_result: the device's output failed its check, so that test has no score."
     if not measured and sum(result.status == "build_failed" for result in report.results) > 1:
         yield "Nothing builds: this driver's compiler does not work here. Try a newer driver."
+    if cached := _within_cache(report):
+        yield (
+            f"{', '.join(cached)}: there was room only for buffers that fit the cache, so these "
+            "may show the cache's speed rather than the memory's."
+        )
     if device.shares_host_memory and measured.keys() & GROUPS["transfer"]:
         yield "Memory is shared with the host, so transfers are copies within it, not over a link."
     if report.host.environment:
         yield f"Variables that can change results were set: {', '.join(report.host.environment)}."
 
 
+def _within_cache(report: Report) -> list[str]:
+    cache_bytes = (report.device.limits or {}).get("global_mem_cache_size", 0)
+    return [
+        result.metric
+        for result in report.results
+        if result.metric.startswith(MAIN_MEMORY) and 0 < (result.size_bytes or 0) <= cache_bytes
+    ]
+
+
 def show_standing(report: Report, receipt: Receipt) -> None:
     """The report beside earlier ones of its model and driver stack, this machine's included."""
     values = report.values()
     standings = [s for s in receipt.standings if s.metric in values and s.median > 0]
-    # Speed relative to the median, so that more is better for times too.
-    shares = {
-        s.metric: (values[s.metric] / s.median) ** (-1 if METRICS[s.metric].lower_is_better else 1)
-        for s in standings
-    }
+    shares = {s.metric: METRICS[s.metric].speed(values[s.metric], s.median) for s in standings}
     if shares:
         say()
         say(f"Beside earlier results for {receipt.model} on this driver stack:")
@@ -69,7 +81,6 @@ def show_standing(report: Report, receipt: Receipt) -> None:
                 str(s.machines),
             ]
             for s in standings
-            if s.metric in shares
         ]
         print_table(["metric", ">this run", ">median", "unit", ">speed", ">machines"], rows)
     elif values and not receipt.flags:

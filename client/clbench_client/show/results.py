@@ -37,7 +37,8 @@ def show_found(found: Found, facts: Device) -> None:
 def show_report(report: Report) -> None:
     say()
     show_device(report.device)
-    rows = [_row(report, result) for result in report.results if not result.points]
+    # A newer client's curve has no known unit, so it gets a row with only its status.
+    rows = [_row(report, result) for result in report.results if not result.curve]
     if (overall := report.values().get(OVERALL)) is not None:
         rows.append([OVERALL, format_value(overall), METRICS[OVERALL].unit, "", "", ""])
     if rows:
@@ -45,7 +46,7 @@ def show_report(report: Report) -> None:
         headings = ["metric", ">value", "unit", ">spread", ">of peak", "note"]
         print_table(headings, rows, wrapping=["note"])
     for result in report.results:
-        if result.points:
+        if result.curve:
             _show_curve(result)
     _show_reasons(report.results)
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from clbench_client.show.console import columns, fit
+from clbench_client.show.console import columns, fit, unless_closed
 
 
 def print_table(
@@ -27,4 +27,5 @@ def print_table(
     console = Console(width=columns(sys.stdout), highlight=False)
     with console.capture() as captured:
         console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+    with unless_closed(sys.stdout):
+        print("\n".join(line.rstrip() for line in captured.get().splitlines()))
