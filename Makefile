@@ -5,6 +5,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 NO_DEVICE := 3
 
 .PHONY: run test lint driver
+# Two installs at once would spoil the environment.
+.NOTPARALLEL:
 
 # Measure every device, show the local leaderboard and export it. ARGS go to clbench-submit.
 run: driver
@@ -14,7 +16,7 @@ run: driver
 test: $(VENV)/dev.done driver
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: $(VENV)/dev.done
+lint: $(VENV)/aggregator.done $(VENV)/dev.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -37,8 +39,9 @@ driver: $(VENV)/aggregator.done
 	fi; \
 	$(BIN)/clbench-submit --list-devices
 
+# One stamp for each extra that is installed.
 $(VENV)/%.done: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[aggregator,$*]'
+	$(PIP) --editable '.[$*]'
 	@touch $@
 
 $(BIN)/pip:
