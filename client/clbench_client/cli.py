@@ -3,9 +3,11 @@
 import atexit
 import gc
 import io
+import math
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +21,8 @@ from clbench_schemas.catalogue import FULL_GROUPS, GROUPS, METRICS, OVERALL, sel
 
 # With twice this for a build, any hang is noticed within 30 s.
 TIMEOUT_SECONDS = 12.0
+# Long enough to keep what was measured; a later signal stops whatever is still going on.
+WIND_DOWN_SECONDS = 1.0
 
 app = typer.Typer(
     add_completion=False,
@@ -181,14 +185,26 @@ def _list_metrics() -> None:
             say(f"{metric.meaning} ({metric.unit})", first=f"  {metric.name:<24}")
 
 
+class _Interrupter:
+    """One Ctrl-C can arrive twice: from the terminal, and from a wrapper that passes it on."""
+
+    _deaf_until = -math.inf
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() > self._deaf_until:
+            self._deaf_until = time.monotonic() + WIND_DOWN_SECONDS
+            raise KeyboardInterrupt
+
+
 def _prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     # Being asked to stop, or losing the terminal, is no crash: both act as Ctrl-C.
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+    interrupt = _Interrupter()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+            signal.signal(getattr(signal, name), interrupt)
     # Spares the interpreter a last collection of everything that was imported.
     atexit.register(gc.freeze)
 

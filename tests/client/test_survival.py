@@ -3,11 +3,12 @@
 import json
 import signal
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from clbench_client import supervise
+from clbench_client import cli, supervise
 from clbench_client.worker.handle import Worker
 
 MIB = 1024 * 1024
@@ -130,6 +131,24 @@ def test_ctrl_c_keeps_the_results_and_leaves_no_process(stuck, home):
     assert json.loads((home / "reports" / f"{report['report_id']}.json").read_text()) == report
     assert not (home / "journal.jsonl").exists()
     wait_for(lambda: all(map(is_gone, workers)), 10)
+
+
+def test_a_signal_that_arrives_twice_does_not_cut_the_keeping_short(monkeypatch):
+    handlers, clock = {}, iter([0, 0, 0.01, 5, 5])
+    monkeypatch.setattr(signal, "getsignal", lambda _: signal.SIG_DFL)
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    monkeypatch.setattr(cli, "time", SimpleNamespace(monotonic=clock.__next__))
+    cli._prepare_process()
+
+    def interrupts(number):
+        try:
+            handlers[number](number, None)
+        except KeyboardInterrupt:
+            return True
+        return False
+
+    signals = [signal.SIGINT, signal.SIGTERM, signal.SIGINT]
+    assert list(map(interrupts, signals)) == [True, False, True]
 
 
 def test_after_the_machine_died_that_test_is_skipped_unless_asked(
