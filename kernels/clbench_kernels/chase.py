@@ -16,6 +16,8 @@ LINE_BYTES = 128
 # This generator visits every line once before it repeats, for any power of two.
 FACTOR, ADDEND = 1664525, 1013904223
 READS_PER_ROUND = 16
+# Mesa's llvmpipe silently leaves any loop after this many rounds, which one item soon reaches.
+MAX_ROUNDS = 65535
 _DEFINES: dict[str, object] = {
     "LINE_WORDS": LINE_BYTES // 4,
     "FACTOR": f"{FACTOR}u",
@@ -45,7 +47,8 @@ class ChaseJob(LoopJob):
             lines = min(len(span) * BLOCK_BYTES // LINE_BYTES, self._lines)
             first = span.start * BLOCK_BYTES // LINE_BYTES
             rig.launch(Launch(link, lines // link.group, (chain, self._lines - 1, first)))
-        super().__init__(rig, follow, [chain], Shape(max_groups=1), READS_PER_ROUND)
+        shape = Shape(max_groups=1, max_rounds=MAX_ROUNDS)
+        super().__init__(rig, follow, [chain], shape, READS_PER_ROUND)
         self.ledger.wait()
 
     def _line_after(self, line: int, rounds: int) -> int:

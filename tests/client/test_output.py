@@ -207,7 +207,9 @@ def test_a_file_is_read_as_windows_saves_it(encoding, tmp_path):
     assert read.device.name == "Radeon™"
 
 
-def test_source_names_the_kernel_of_each_variant(submit, measure):
+def test_source_names_the_kernel_of_each_variant(inject, submit, measure):
+    # Small enough that no driver lowers it for a kernel.
+    inject(facts={"max_work_group_size": 16})
     winner = measure("int32").results["int32"]["variant"]
     listing = submit("--source", "--device", 0, "--only", "int32").out
     [line] = [line for line in listing.splitlines() if line.startswith(f"// int32, {winner}: ")]

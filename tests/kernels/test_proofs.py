@@ -230,8 +230,21 @@ def test_a_finished_test_holds_no_memory_when_the_next_allocates(bench):
     assert batch() is None
 
 
-def test_rivals_that_share_a_buffer_do_not_fail_each_other(bench):
-    rig = bench._rig
+@pytest.fixture(scope="module")
+def rig(new_bench, opened):
+    """Without a bench to shrink them on demand, groups must be small enough for any driver."""
+    return new_bench(limits=opened[1]["limits"] | {"max_work_group_size": 16})._rig
+
+
+def test_a_long_chase_stays_within_llvmpipes_loop_limit(rig):
+    job = plan("latency_curve", rig.traits)[0].start(rig)
+    job.prepare(200_000)
+    assert [launch.args[-1] for launch in job.launches] == [65535] * 3
+    job.run()
+    job.check()
+
+
+def test_rivals_that_share_a_buffer_do_not_fail_each_other(rig):
     variant = plan("mem_write", rig.traits)[0]
     first, rival = variant.start(rig), variant.start(rig)
     for job in (first, rival, first):
