@@ -13,8 +13,11 @@ def main() -> None:
 
     try:
         app(prog_name="clbench")
-    except (AggregatorError, OSError) as error:
+    except AggregatorError as error:
         sys.exit(f"clbench: {printable(str(error))}")
+    except OSError as error:
+        about = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"clbench: {printable(about + (error.strerror or str(error)))}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
 
@@ -15,6 +14,7 @@ from clbench_aggregator.errors import Conflict, Invalid, NotFound, Unavailable
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import Stored
+from clbench_aggregator.whole import appearing
 from clbench_schemas.receipt import Receipt
 from clbench_schemas.report import Report
 
@@ -119,17 +119,11 @@ class Connection:
 
         Without `samples` the copy is quick and fit for queries, but not for restoring.
         """
-        path = Path(target)
+        path = Path(target).expanduser()
         if path.exists():
             raise Conflict(f"{path} exists already. A backup never replaces a file.")
-        if not path.parent.is_dir():
-            raise NotFound(f"There is no folder {path.parent}.")
-        with self.backend() as backend, TemporaryDirectory(".partial", ".", path.parent) as folder:
-            partial_copy = Path(folder, "copy.duckdb")
-            backend.backup(partial_copy, samples)
-            with partial_copy.open("rb+") as file:
-                os.fsync(file.fileno())
-            partial_copy.replace(path)
+        with appearing(path) as made, self.backend() as backend:
+            backend.backup(made, samples)
 
     @contextmanager
     def backend(self, *, create: bool = False) -> Iterator["Local | Remote"]:

@@ -1,14 +1,13 @@
 """Writing an export to a file or a folder, which appears only once it is whole."""
 
 import glob
-import os
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from clbench_aggregator.errors import Conflict, Invalid, NotFound, Unavailable
+from clbench_aggregator.errors import Conflict, Invalid, Unavailable
 from clbench_aggregator.export.options import MEDIA_TYPES, ExportParams
+from clbench_aggregator.whole import appearing
 
 if TYPE_CHECKING:
     from clbench_aggregator.connection import Connection
@@ -43,21 +42,17 @@ def write(
         raise Invalid("Partition by month, by source or, unless the export is wide, by metric.")
     if path == connection.path or path.is_dir() or (partition_by and path.exists()):
         raise Conflict(f"{target} exists already, and an export does not replace it.")
-    if not path.parent.is_dir():
-        raise NotFound(f"There is no folder {path.parent}.")
-    with TemporaryDirectory(".partial", ".", path.parent) as folder:
-        made = Path(folder, f"export.{form}")
-        with made.open("wb") as file:
+    with appearing(path) as made:
+        whole = made.with_name("all.parquet") if partition_by else made
+        with whole.open("wb") as file:
             file.writelines(pieces(connection, params, form))
-            file.flush()
-            os.fsync(file.fileno())
-        (_partitioned(made, partition_by) if partition_by else made).replace(path)
+        if partition_by:
+            _partition(whole, partition_by, made)
 
 
-def _partitioned(whole: Path, key: str) -> Path:
+def _partition(whole: Path, key: str, folder: Path) -> None:
     import duckdb
 
-    folder = whole.with_name("parts")
     config = {"temp_directory": f"{whole}.tmp", "memory_limit": "1GB", "TimeZone": "UTC"}
     try:
         with duckdb.connect() as db:
@@ -71,4 +66,3 @@ def _partitioned(whole: Path, key: str) -> Path:
     except duckdb.Error as error:
         raise Unavailable(f"Cannot write the partitions: {error}") from error
     folder.mkdir(exist_ok=True)
-    return folder
