@@ -136,7 +136,7 @@ def test_samples_give_back_each_value_and_every_curve(export):
 @pytest.mark.parametrize("shape", [{}, {"wide": True}, {"samples": True}])
 def test_an_export_of_nothing_still_has_the_columns_of_the_guide(data, export, shape):
     guide = [row["column"] for row in data.columns(**shape)]
-    options = ["--vendor", "nobody", *(f"--{name}" for name in shape)]
+    options = ["--since", "2100-01-01", *(f"--{name}" for name in shape)]
     assert export("none.csv", "--no-bom", *options).read_text() == ",".join(guide) + "\n"
     assert list(pd.read_parquet(export("none.parquet", *options)).columns) == guide
 

@@ -84,3 +84,10 @@ def test_any_answer_is_json_and_no_query_changes_the_file(data, ask, clbench):
     ):
         code, _, err = clbench("sql", query, "--db", data.path)
         assert (code, words in err) == (1, True)
+
+
+def test_intervals_and_nested_numbers_are_plain_json(clbench):
+    query = "SELECT INTERVAL 26 HOUR AS span, [1.5, NULL] AS list, {'x': 'nan'::DOUBLE} AS pair"
+    assert clbench("sql", query, "--format", "json")[1] == (
+        '[{"span": "1 day, 2:00:00", "list": [1.5, null], "pair": {"x": null}}]\n'
+    )

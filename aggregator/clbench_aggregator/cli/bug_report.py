@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from clbench_aggregator.cli.output import markdown_text
+from clbench_aggregator.cli.tables import markdown_text
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import CHECKED_SOURCE, Stored
 from clbench_schemas.catalogue import METRICS, OVERALL, select

@@ -15,6 +15,7 @@ from clbench_aggregator.cli.frame import (
     open_connection,
     options_from,
 )
+from clbench_aggregator.cli.misses import unknown_name
 from clbench_aggregator.export import files
 from clbench_aggregator.export.options import ExportParams, parse
 
@@ -46,3 +47,5 @@ def export(
         params = parse({"bom": False} | given(options))
         sys.stdout.buffer.writelines(files.pieces(connection, params, "csv"))
         sys.stdout.buffer.flush()
+    if unknown := unknown_name(connection, given(options)):
+        print(f"The export is empty. {unknown}", file=sys.stderr)

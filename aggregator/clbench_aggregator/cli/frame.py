@@ -23,7 +23,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"clbench {version('clbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _own_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class Format(StrEnum):
@@ -31,6 +49,11 @@ class Format(StrEnum):
     JSON = "json"
     CSV = "csv"
     MARKDOWN = "markdown"
+
+    @property
+    def is_for_reading(self) -> bool:
+        """The others are for programs, and hold every key."""
+        return self in (Format.TABLE, Format.MARKDOWN)
 
 
 DbOption = Annotated[
@@ -50,6 +73,8 @@ def open_connection(db: Path | None, server: str | None) -> "Connection":
     """Options come before the environment, and there a database before a server."""
     if db and server:
         raise Invalid("Give --db or --server, not both.")
+    if db and db.parts[:1] in (("http:",), ("https:",)):
+        raise Invalid("--db takes a file. Give a server's address with --server.")
     if not db and not server and not (db := database_from_environment()):
         server = os.environ.get("CLBENCH_SERVER")
     if server and not server.lower().startswith(("http://", "https://")):

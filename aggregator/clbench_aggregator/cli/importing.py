@@ -63,7 +63,7 @@ def import_(
             rules = connection.rules()
 
     rows = batch.rows(load_rules(rules))
-    if form in (Format.JSON, Format.CSV):
+    if not form.is_for_reading:
         print_rows(rows, form, COLUMNS)
     elif rows:
         print_rows([row | {"metrics": _figures(row)} for row in rows], form, (*_BRIEF, "metrics"))

@@ -1,5 +1,6 @@
 """A command for each listing that has none of its own."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from clbench_aggregator.cli.frame import (
     open_connection,
     options_from,
 )
+from clbench_aggregator.cli.misses import why_empty
 from clbench_aggregator.cli.output import print_listing
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.store.sql import Row
@@ -39,8 +41,11 @@ def add_listing(name: str, arrange: Callable[[list[Row], Format], None] | None =
         server: ServerOption = None,
         **options: Any,
     ) -> None:
-        rows = open_connection(db, server).listing(listing.name, **given(options))
-        if arrange and rows and format in (Format.TABLE, Format.MARKDOWN):
+        with open_connection(db, server) as connection:
+            rows = connection.listing(listing.name, **given(options))
+            if not rows:
+                print(why_empty(connection, listing, given(options)), file=sys.stderr)
+        if arrange and rows and format.is_for_reading:
             arrange(rows, format)
         else:
             print_listing(listing, rows, format)

@@ -2,80 +2,57 @@
 
 import io
 import json
-import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from clbench_aggregator.cli.frame import Format
+from clbench_aggregator.cli.tables import markdown_table, markdown_text, text_table
 from clbench_aggregator.listings.frame import Listing
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.tabular import write_csv
-from clbench_schemas.text import format_value, printable
-
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&!$@#]|(?<![^\W_])_|_(?![^\W_])")
+from clbench_schemas.text import printable
 
 
 def print_listing(listing: Listing, rows: list[Row], form: Format) -> None:
-    keys = list(rows[0] if rows else listing.row.__annotations__)
-    if form in (Format.TABLE, Format.MARKDOWN):
-        if not rows:
-            print(listing.when_empty, file=sys.stderr)
-            return
-        keys = [key for key in listing.brief if key in keys] or keys
-    print_rows(rows, form, keys)
+    if not form.is_for_reading:
+        print_rows(rows, form, list(rows[0] if rows else listing.row.__annotations__))
+    elif rows:
+        print_rows(rows, form, filled(rows, listing.brief or list(rows[0])))
 
 
-def print_rows(rows: Sequence[Row], form: Format, keys: Sequence[str] = ()) -> None:
-    """JSON holds every key; the other formats hold `keys`, or else those of the first row."""
-    keys = keys or (list(rows[0]) if rows else [])
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A table is for the terminal, in its encoding. The rest is for files and programs.
-        sys.stdout.reconfigure(encoding=None if form is Format.TABLE else "utf-8", errors="replace")
+def filled(rows: Sequence[Row], keys: Sequence[str]) -> list[str]:
+    """Those keys that have a value in some row."""
+    return [key for key in keys if any(row.get(key) is not None for row in rows)]
+
+
+def print_rows(rows: Sequence[Row], form: Format, keys: Sequence[str]) -> None:
+    """JSON holds every key; the other formats hold `keys`."""
+    _set_encoding(form)
     if form is Format.JSON:
         print("[" + ",\n ".join(json.dumps(row, default=str) for row in rows) + "]")
     elif form is Format.CSV:
         write_csv(sys.stdout, rows, keys)
-    elif keys:
-        sys.stdout.writelines(line + "\n" for line in _aligned(rows, keys, form is Format.MARKDOWN))
+    elif form is Format.MARKDOWN:
+        print(*markdown_table(rows, keys), sep="\n")
+    else:
+        print(*text_table(rows, keys, _terminal_width()), sep="\n")
 
 
-def markdown_text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+def print_paragraph(text: str, form: Format) -> None:
+    _set_encoding(form)
+    text = markdown_text(text) if form is Format.MARKDOWN else printable(text)
+    width = _terminal_width()
+    print(textwrap.fill(text, width) if width and form is Format.TABLE else text, end="\n\n")
 
 
-def _shown(value: Any) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return format_value(value) if 1e-9 < abs(value) < 1e18 else f"{value:g}"
-    if isinstance(value, list):
-        return ", ".join(map(_shown, value))
-    return printable(str(value))
+def _terminal_width() -> int | None:
+    """None for a pipe, whose reader wants each row on one line."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
-def _aligned(rows: Sequence[Row], keys: Sequence[str], markdown: bool) -> list[str]:
-    """Rich's tables take seconds over a long listing, and cut cells to fit."""
-    from rich.cells import cell_len
-
-    columns = []
-    for key in keys:
-        values = [row.get(key) for row in rows]
-        is_number = any(type(value) in (int, float) for value in values)
-        cells = [printable(key), *map(_shown, values)]
-        if markdown and not is_number:
-            cells = [markdown_text(cell) for cell in cells]
-        lengths = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
-        width = max(*lengths, 3)
-        padded = [
-            " " * (width - length) + cell if is_number else cell + " " * (width - length)
-            for cell, length in zip(cells, lengths, strict=True)
-        ]
-        rule = "-" * (width - 1) + (":" if markdown and is_number else "-")
-        columns.append([padded[0], rule, *padded[1:]])
-    lines = zip(*columns, strict=True)
-    if markdown:
-        return ["| " + " | ".join(line) + " |" for line in lines]
-    return ["  ".join(line).rstrip() for line in lines]
+def _set_encoding(form: Format) -> None:
+    """A table is for the terminal, in its encoding. The rest is for files and programs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if form is Format.TABLE else "utf-8", errors="replace")

@@ -16,7 +16,9 @@ from clbench_aggregator.cli.frame import (
     open_connection,
     options_from,
 )
+from clbench_aggregator.cli.misses import why_empty
 from clbench_aggregator.cli.output import print_listing
+from clbench_aggregator.cli.tables import Figure
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.stats.thresholds import COMPARED_MACHINES
 from clbench_aggregator.store.sql import Row
@@ -41,17 +43,21 @@ def regressions(
         rows = connection.listing("regressions", **options)
         coverage = connection.listing("coverage", **family | {"limit": None, "offset": 0})
         reports = bug_reports(rows, connection.report) if bug_report else []
+        cause = None if rows else why_empty(connection, _LISTING, options)
     if reports:
         sys.stdout.buffer.write("\n---\n\n".join(reports).encode())
-    elif format in (Format.JSON, Format.CSV):
+    elif not format.is_for_reading:
         print_listing(_LISTING, rows, format)
     else:
         shares = ("change", "low", "high")
         print_listing(
-            _LISTING, [row | {k: f"{row[k]:+.1%}" for k in shares} for row in rows], format
+            _LISTING, [row | {k: Figure(f"{row[k]:+.1%}") for k in shares} for row in rows], format
         )
     sys.stdout.flush()
-    print(_extent(coverage), file=sys.stderr)
+    if cause:
+        print(cause, file=sys.stderr)
+    if cause in (None, _LISTING.when_empty):
+        print(_extent(coverage), file=sys.stderr)
 
 
 def _extent(coverage: list[Row]) -> str:

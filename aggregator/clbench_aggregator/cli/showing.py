@@ -3,37 +3,31 @@
 from collections import defaultdict
 from itertools import groupby
 
-from clbench_aggregator.cli.frame import (
-    Format,
-)
+from clbench_aggregator.cli.frame import Format
 from clbench_aggregator.cli.listings import add_listing
-from clbench_aggregator.cli.output import markdown_text, print_rows
+from clbench_aggregator.cli.output import filled, print_paragraph, print_rows
+from clbench_aggregator.cli.tables import Figure
 from clbench_aggregator.listings.show import driver_of
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import CHECKED_SOURCE
 from clbench_schemas.catalogue import METRICS
-from clbench_schemas.text import format_value, printable
+from clbench_schemas.text import format_value
 
 # Columns of drivers that fit a terminal.
 SIDE_BY_SIDE = 5
-
-
-def _say(text: str, form: Format) -> None:
-    print_rows([], form)  # Sets the encoding.
-    print(markdown_text(text) if form is Format.MARKDOWN else printable(text), end="\n\n")
 
 
 def _table(rows: list[Row], form: Format, *keys: str) -> None:
     """Without the columns that are empty throughout."""
     if rows:
         keys = keys or tuple(dict.fromkeys(key for row in rows for key in row))
-        print_rows(rows, form, [key for key in keys if any(r.get(key) is not None for r in rows)])
+        print_rows(rows, form, filled(rows, keys))
         print()
 
 
 def _driver(row: Row) -> str:
     source, stack, version = driver_of(row)
-    return f"{stack} {version or '?'}" + f" ({source})" * (source != CHECKED_SOURCE)
+    return " ".join(filter(None, (stack, version))) + f" ({source})" * (source != CHECKED_SOURCE)
 
 
 def _show(rows: list[Row], form: Format) -> None:
@@ -45,7 +39,7 @@ def _model(rows: list[Row], form: Format) -> None:
     summary = [
         {
             "driver": name,
-            "speed": f"{its[0]['score']:.1%}",
+            "speed": Figure(f"{its[0]['score']:.1%}"),
             **{key: max(row[key] for row in its) for key in ("machines", "runs")},
             "excluded": sum(row["excluded"] for row in its),
             "first": min(
@@ -58,31 +52,29 @@ def _model(rows: list[Row], form: Format) -> None:
     ]
     fastest = [name for name, its in drivers.items() if its[0]["fastest"]]
     title = " ".join(filter(None, (rows[0]["vendor"], rows[0]["model"])))
-    _say(title + "".join(f". Fastest driver: {name}" for name in fastest), form)
+    print_paragraph(title + "".join(f". Fastest driver: {name}" for name in fastest), form)
     _table(summary, form)
     # The fastest, then each stack's newest, then the newest of the rest.
     newest = {its[0]["driver_stack"]: name for name, its in reversed(drivers.items())}
     shown = list(dict.fromkeys([*fastest, *reversed(newest.values()), *drivers]))[:SIDE_BY_SIDE]
-    medians: dict[str, Row] = defaultdict(dict)
+    medians: dict[tuple[str, str | None], Row] = defaultdict(dict)
     for row in rows:
         if (name := _driver(row)) in shown:
-            medians[row["metric"]] |= {
-                "metric": row["metric"],
-                "unit": row["unit"],
-                name: row["median"],
-            }
-    _table([medians[m] for m in METRICS if m in medians], form, "metric", "unit", *shown)
+            labels = {key: row.get(key) for key in ("metric", "scale", "unit")}
+            medians[row["metric"], row.get("scale")] |= labels | {name: row["median"]}
+    in_order = sorted(medians.values(), key=lambda row: list(METRICS).index(row["metric"]))
+    _table(in_order, form, "metric", "scale", "unit", *shown)
     note = "Figures are medians. Speed is the mean share of each metric's best, within one tool."
     more = " --format csv holds every driver, with quartiles and intervals."
-    _say(note + more * (len(drivers) > len(shown)), form)
+    print_paragraph(note + more * (len(drivers) > len(shown)), form)
 
 
 def _report(rows: list[Row], form: Format) -> None:
     first = rows[0]
     facts = (first["model"], _driver(first), first["os"], first["measured_at"])
-    _say(", ".join(filter(None, facts)), form)
+    print_paragraph(", ".join(filter(None, facts)), form)
     if first["set_aside"]:
-        _say(f"This report counts in no statistic: {first['set_aside']}.", form)
+        print_paragraph(f"This report counts in no statistic: {first['set_aside']}.", form)
     table = [
         row
         | {
@@ -110,7 +102,7 @@ def _report(rows: list[Row], form: Format) -> None:
         if reason := row["flag_reason"] or row["reason"]:
             reasons[reason].append(row["metric"])
     for reason, metrics in reasons.items():
-        _say(f"{', '.join(metrics)}: {reason}", form)
+        print_paragraph(f"{', '.join(metrics)}: {reason}", form)
 
 
 def _samples(values: list[float]) -> str | None:
@@ -125,14 +117,14 @@ def _compare(rows: list[Row], form: Format) -> None:
         for row in of_model:
             kinds[row["kind"]].append({row["kind"]: row["name"]} | row)
         for row in kinds["metric"]:
-            row["ratio"] = f"{row['ratio']:.3f}"
+            row["ratio"] = Figure(f"{row['ratio']:,.3f}")
             row["interval"] = row["basis"] and f"{row['low']:.3f} to {row['high']:.3f}"
             row["machines"] = f"{row['machines_a']:,}, {row['machines_b']:,}"
         for row in kinds["setting"]:
             row |= {side: str(row[side]) for side in "ab" if type(row[side]) is int}
         _table(kinds["setting"], form, "setting", "a", "b")
         if not kinds["metric"]:
-            _say("No metric has a result that counts on both sides.", form)
+            print_paragraph("No metric has a result that counts on both sides.", form)
         figures = ("a", "b", "unit", "ratio", "interval", "machines", "basis", "verdict")
         _table(kinds["metric"], form, "metric", *figures)
         for kind in ("extension", "limit"):

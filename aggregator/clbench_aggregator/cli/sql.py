@@ -2,7 +2,7 @@
 
 import math
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -58,6 +58,13 @@ def sql(
 
 def _plain(value: Any) -> Any:
     """As the listings give it: a number that JSON can hold, or a time in UTC."""
+    # An interval, which Arrow gives as a named tuple. DuckDB too takes a month for 30 days.
+    if hasattr(value, "nanoseconds"):
+        return str(timedelta(30 * value.months + value.days, value.nanoseconds / 1e9))
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, datetime):
         return value.replace(tzinfo=None).isoformat() + "Z"
     if isinstance(value, Decimal):
