@@ -81,6 +81,10 @@ class Form:
             preamble += f"typedef {self.number.name} {kind} {attribute};"
         # Through a union, since as_type does not exist for all of these.
         bits = "(((union { T t; V v; }){ .t = (x) }).v)" if size_bytes >= 4 else "(x)"
+        # C promotes a narrow scalar to a signed int, which a product could overflow.
+        expression = self.operator.expression.replace(
+            "(x)", "(uint)(x)" if size_bytes < 4 else "(x)"
+        )
         # A factor of a narrower type arrives repeated to fill a word.
         packed = self.number.size_bytes < 4 <= size_bytes
         spread = "(((union { V v; T t; }){ .v = (V)(x) }).t)" if packed else "((T)(x))"
@@ -90,7 +94,7 @@ class Form:
             f"ENABLE_{'HALF' if self.pattern == 'mixed' else self.number.name.upper()}": 1,
             "PREAMBLE": preamble,
             "T": kind,
-            "MAD(x, y, z)": self.operator.expression,
+            "MAD(x, y, z)": expression,
             "BITS(x)": bits,
             "FACTOR": self.number.name if self.number.size_bytes >= 4 else "uint",
             "SPREAD(x)": spread,
