@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The pins are for Python 3.11. Newer ones have no wheels of them, and take the latest versions.
+PINS = $(if $(filter 3.11.%,$(shell $(BIN)/python --version)),--constraint constraints.txt)
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check --prefer-binary $(PINS)
 NO_DEVICE := 3
 
 .PHONY: run test lint driver
