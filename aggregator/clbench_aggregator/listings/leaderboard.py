@@ -23,6 +23,9 @@ _ORDER = {
     "machines": "machines DESC, rank",
     "recent": "last_measured DESC, rank",
 }
+# Each major version of Geekbench has its own workloads and baseline, and so its own ranking.
+_SCALE = """CASE metric WHEN 'geekbench_score'
+            THEN 'Geekbench ' || coalesce(split_part(tool_version, '.', 1), '?') END"""
 
 
 class LeaderboardParams(Filters):
@@ -52,6 +55,7 @@ class LeaderboardRow(TypedDict):
     checked: bool
     metric: str
     unit: str
+    scale: str | None
     median: float
     q1: float
     q3: float
@@ -106,7 +110,7 @@ def _from_runs(db: Cursor, filters: Filters, condition: str, by_driver: bool) ->
     LeaderboardRow,
     brief=(
         *("rank", "model", "driver_stack", "driver_version", "source", "metric"),
-        *("median", "unit", "q1", "q3", "machines", "provisional"),
+        *("scale", "median", "unit", "q1", "q3", "machines", "provisional"),
     ),
     when_empty="No results match. `clbench-submit` measures this machine's devices.",
 )
@@ -115,25 +119,29 @@ def leaderboard(db: Cursor, params: LeaderboardParams) -> list[Row]:
     by_driver = params.by == "driver"
     keys = [key for key in LeaderboardRow.__annotations__ if by_driver or key != "driver_version"]
     per, driver = _ROW_PER[params.by], ", driver_version" if by_driver else ""
+    group = "cohort_id" if by_driver else "pool_id"
     # Tools are never pooled, so one is chosen: ours, else the one that most machines ran. It is
     # not chosen by its figures, which would favour whichever tool reads highest.
     sql = f"""
         WITH candidates AS (
-            SELECT *, source = '{CHECKED_SOURCE}' AS checked,
+            SELECT *, source = '{CHECKED_SOURCE}' AS checked, {_SCALE} AS scale,
                    machines < {ESTABLISHED_MACHINES} AS provisional,
-                   if(lower_is_better, median, -median) AS worse,
-                   sum(machines) OVER (PARTITION BY metric_id, {per}, source) AS tool_machines
+                   if(lower_is_better, median, -median) AS worse
             FROM ({statistics(db, params, by_driver=by_driver)})
             JOIN derived.pools USING (model_id, pool_id) JOIN metrics USING (metric_id)
             {"JOIN derived.cohorts USING (model_id, pool_id, cohort_id)" if by_driver else ""}
             WHERE machines > 0),
+        tools AS (
+            SELECT metric_id, scale, {per}, source, checked, sum(machines) AS tool_machines,
+                   arg_min({group}, (provisional, worse, pool_id)) AS best
+            FROM candidates GROUP BY ALL),
         chosen AS (
-            SELECT * FROM candidates QUALIFY row_number() OVER (
-                PARTITION BY metric_id, {per}
-                ORDER BY checked DESC, tool_machines DESC, source, provisional, worse, pool_id) = 1)
+            SELECT metric_id, arg_min(best, (NOT checked, -tool_machines, source)) AS {group}
+            FROM tools GROUP BY metric_id, scale, {per})
         SELECT {", ".join(keys)} FROM (
             SELECT *, row_number() OVER (
-                PARTITION BY metric_id ORDER BY worse, model, vendor, driver_stack{driver}) AS rank
-            FROM chosen)
-        ORDER BY metric_id, {_ORDER[params.sort]} {params.page}"""
+                PARTITION BY metric_id, scale
+                ORDER BY worse, model, vendor, driver_stack{driver}) AS rank
+            FROM candidates SEMI JOIN chosen USING (metric_id, {group}))
+        ORDER BY metric_id, scale DESC, {_ORDER[params.sort]} {params.page}"""
     return rows(db, sql, params.arguments(sql))

@@ -75,12 +75,12 @@ def _model(db: Cursor, model: str, params: ShowParams) -> list[Row]:
     options = params.model_dump(exclude={"target", "limit", "offset"}) | {"model": model}
     found = leaderboard(db, LeaderboardParams(**options, by="driver"))
     # Rows come best first. A provisional one sets the mark only where there is no other.
-    best: dict[tuple[str, str], float] = {}
+    best: dict[tuple[str, str, str | None], float] = {}
     for row in sorted(found, key=lambda row: row["provisional"]):
-        best.setdefault((row["source"], row["metric"]), row["median"])
+        best.setdefault((row["source"], row["metric"], row["scale"]), row["median"])
     drivers = defaultdict(list)
     for row in found:
-        ratio = row["median"] / best[row["source"], row["metric"]]
+        ratio = row["median"] / best[row["source"], row["metric"], row["scale"]]
         row["relative"] = 1 / ratio if METRICS[row["metric"]].lower_is_better else ratio
         drivers[driver_of(row)].append(row)
     if not drivers:
