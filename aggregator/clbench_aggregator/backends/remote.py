@@ -50,6 +50,8 @@ class Remote:
             wanted = MAX_PAGE_ROWS if params.limit is None else params.limit - len(found)
             page = {"limit": min(wanted, MAX_PAGE_ROWS), "offset": params.offset + len(found)}
             rows = self._json("GET", listing.name, params=options | page)
+            if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+                raise self._stranger()
             found += rows
             if len(rows) < MAX_PAGE_ROWS:
                 return found
@@ -105,7 +107,10 @@ class Remote:
             try:
                 return from_json(response.read())
             except ValueError:
-                raise Unavailable(f"{self.url} does not answer as a clbench server.") from None
+                raise self._stranger() from None
+
+    def _stranger(self) -> Unavailable:
+        return Unavailable(f"{self.url} does not answer as a clbench server.")
 
     @contextmanager
     def _request(
@@ -118,14 +123,21 @@ class Remote:
             with self._client.stream(method, route, headers=headers, **request) as response:
                 if not response.is_success:
                     raise self._refusal(response)
+                # A site or a login page that answers every address must not become an export.
+                if response.headers.get("content-type", "").startswith("text/html"):
+                    raise self._stranger()
                 yield response
         except httpx.HTTPError as error:
             raise Unavailable(f"No answer from {self.url}: {error}") from error
 
     def _refusal(self, response: httpx.Response) -> AggregatorError:
         try:
-            return from_status(response.status_code, str(from_json(response.read())["detail"]))
+            detail = str(from_json(response.read())["detail"])
         except (ValueError, KeyError, TypeError):
             location = response.headers.get("location")
             moved = f" It points to {location}." if location else ""
             return Unavailable(f"{self.url} answered HTTP {response.status_code}.{moved}")
+        # The framework's own words for an address that has no route.
+        if detail == "Not Found":
+            return self._stranger()
+        return from_status(response.status_code, detail)
