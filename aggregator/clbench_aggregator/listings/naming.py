@@ -19,7 +19,8 @@ def as_report_id(text: str) -> UUID | None:
 
 def find_model(db: Cursor, text: str) -> str:
     """The model with this name, with or without its vendor's, or the only one with these words."""
-    wanted = Filters(search=" ".join(text.split()))
+    words = " ".join(text.split())
+    wanted = Filters(search=words)
     found = db.execute(
         f"""SELECT model, bool_or(lower($search) IN (lower(model), lower(vendor || ' ' || model)))
                           AS is_exact
@@ -30,6 +31,10 @@ def find_model(db: Cursor, text: str) -> str:
     if not found:
         raise NotFound(f"No model matches {text!r}. `clbench leaderboard` lists them.")
     if len(found) > 1 and not found[0][1]:
+        # "RTX 4070" means GeForce RTX 4070, and not its Ti.
+        ending = [model for model, _ in found if model.lower().endswith(f" {words.lower()}")]
+        if len(ending) == 1:
+            return str(ending[0])
         raise Invalid(f"{text!r} could be any of {some([model for model, _ in found])}.")
     return str(found[0][0])
 
