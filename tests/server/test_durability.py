@@ -85,13 +85,15 @@ def test_a_full_disk_gives_503_and_the_server_recovers(tmp_path):
         assert server.upload(first).status_code == 201
         assert len(server.http.get("/api/v1/leaderboard").json()) == 1
         size = path.with_suffix(".duckdb.wal").stat().st_size
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size + 100, -1))
+        resource.prlimit(
+            server.process.pid, resource.RLIMIT_FSIZE, (size + 100, resource.RLIM_INFINITY)
+        )
         for _ in range(2):
             answer = server.upload(refused)
             assert (answer.status_code, answer.headers["retry-after"]) == (503, "5")
             assert str(tmp_path) not in answer.text
         assert server.http.get(f"/api/v1/reports/{first['report_id']}").status_code == 200
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert server.upload(refused).status_code == 201
         server.process.kill()
     assert held(path) == {first["report_id"], refused["report_id"]}
