@@ -43,10 +43,12 @@ def quadros():
             yield stored(made, machine)
 
 
-def imported(source, name, **values):
+def imported(source, name, version=None, **values):
     results = [{"metric": m, "status": "ok", "printed": v} for m, v in values.items()]
     record = Record(report_id=uuid4(), device={"name": name, "type": "gpu"}, results=results)
-    return Stored(source=source, machine=uuid4().hex, origin="a forum", record=record)
+    return Stored(
+        source=source, tool_version=version, machine=uuid4().hex, origin="a forum", record=record
+    )
 
 
 def oddity():
@@ -86,6 +88,10 @@ def site(tmp_path_factory):
                 *(stored(report({"fp32": 10 + n}, device), n) for n, device in enumerate(small)),
                 imported("clpeak", "Radeon RX 570", fp32=5134, mem_read=190),
                 imported("clinfo", "Radeon VII"),
+                imported("geekbench", "Arc A750", "6.2.1", geekbench_score=80_000),
+                imported("geekbench", "Arc A770", "6.3.0", geekbench_score=100_000),
+                imported("geekbench", "Arc A750", "4.4.1", geekbench_score=200_000),
+                imported("geekbench", "Arc A380", "4.2.0", geekbench_score=50_000),
             ]
         )
     with serving(path) as server:

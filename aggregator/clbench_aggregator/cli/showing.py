@@ -3,6 +3,7 @@
 from collections import defaultdict
 from itertools import groupby
 
+from clbench_aggregator.caveats import caveat
 from clbench_aggregator.cli.frame import Format
 from clbench_aggregator.cli.listings import add_listing
 from clbench_aggregator.cli.output import filled, print_paragraph, print_rows
@@ -60,8 +61,8 @@ def _model(rows: list[Row], form: Format) -> None:
     medians: dict[tuple[str, str | None], Row] = defaultdict(dict)
     for row in rows:
         if (name := _driver(row)) in shown:
-            labels = {key: row.get(key) for key in ("metric", "scale", "unit")}
-            medians[row["metric"], row.get("scale")] |= labels | {name: row["median"]}
+            labels = {key: row[key] for key in ("metric", "scale", "unit")}
+            medians[row["metric"], row["scale"]] |= labels | {name: row["median"]}
     in_order = sorted(medians.values(), key=lambda row: list(METRICS).index(row["metric"]))
     _table(in_order, form, "metric", "scale", "unit", *shown)
     note = "Figures are medians. Speed is the mean share of each metric's best, within one tool."
@@ -125,6 +126,8 @@ def _compare(rows: list[Row], form: Format) -> None:
         _table(kinds["setting"], form, "setting", "a", "b")
         if not kinds["metric"]:
             print_paragraph("No metric has a result that counts on both sides.", form)
+        elif warning := caveat(kinds["setting"]):
+            print_paragraph(warning, form)
         figures = ("a", "b", "unit", "ratio", "interval", "machines", "basis", "verdict")
         _table(kinds["metric"], form, "metric", *figures)
         for kind in ("extension", "limit"):

@@ -38,9 +38,12 @@ async def leaderboard(visit: Visit) -> Context:
         for name, text in visit.options("leaderboard").items()
         if name in Filters.model_fields and name != "metric"
     }
+    # Where the bars of each scale end: the greatest comes last, and stays.
+    ends = {row["scale"]: row["q3"] for row in sorted(table.rows, key=lambda row: row["q3"])}
     return {
         "metric": metric,
         "table": table,
+        "ends": ends,
         "held": held,
         "groups": {group: _first_measured(names, held.metrics) for group, names in groups.items()},
         "siblings": groups[metric.group],

@@ -40,14 +40,18 @@ async def model(visit: Visit) -> Context:
         name, pools = await visit.read(lambda db: _find(db, wanted))
     named = {"model": name, "vendor": visit.query.get("vendor")}
     narrowed = named | {key: visit.query.get(key) for key in ("stack", "source")}
-    figures = await visit.rows("leaderboard", metric="all", **narrowed)
-    by_metric = {row["metric"]: row for row in figures}
+    by_metric: dict[str, Row] = {}
+    # Of a metric with several scales, the newest comes first, and the page keeps to that one.
+    for row in await visit.rows("leaderboard", metric="all", **narrowed):
+        by_metric.setdefault(row["metric"], row)
     default = DEFAULT_METRIC if DEFAULT_METRIC in by_metric else next(iter(by_metric), None)
     metric = chosen_metric(visit, default or DEFAULT_METRIC)
     focus = by_metric.get(metric.name)
     pool = pool_of(focus) if focus else narrowed
+    scale = focus["scale"] if focus else None
+    tool = {"tool_version": focus["tool_version"]} if focus and scale else {}
     runs, drivers, board, regressions = await asyncio.gather(
-        visit.rows("runs", metric=metric.name, limit=SAMPLED_RUNS, **pool),
+        visit.rows("runs", metric=metric.name, limit=SAMPLED_RUNS, **pool, **tool),
         visit.rows("show", target=name, vendor=named["vendor"]),
         visit.rows("leaderboard", metric=metric.name),
         visit.rows("regressions", **named),
@@ -57,13 +61,13 @@ async def model(visit: Visit) -> Context:
     counted = [run for run in runs if run["value"] and not run["flag"] and not run["set_aside"]]
     example = _example(counted, focus) or runs[0]
     stored = await visit.read(lambda db: reports.get(db, UUID(example["report_id"])))
-    versions = [row for row in drivers if row["metric"] == metric.name]
+    versions = [row for row in drivers if (row["metric"], row["scale"]) == (metric.name, scale)]
     return {
         "about": focus or runs[0],
         "metric": metric,
         "focus": focus,
         "pool": pool,
-        "figures": figures,
+        "figures": list(by_metric.values()),
         "pools": pools,
         "votes": _votes(counted),
         "is_sample": len(runs) == SAMPLED_RUNS,
@@ -79,7 +83,7 @@ async def model(visit: Visit) -> Context:
         "example": example,
         "stored": stored,
         "plots": plots(stored.record),
-        **_standing(board, focus),
+        **_standing([row for row in board if row["scale"] == scale], focus),
         **_fastest(drivers),
     }
 

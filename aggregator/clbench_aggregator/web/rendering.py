@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from clbench_aggregator.caveats import caveat
 from clbench_aggregator.stats import rules, thresholds
 from clbench_aggregator.store.sql import Row
 from clbench_aggregator.stored import CHECKED_SOURCE
@@ -49,6 +50,7 @@ _templates.globals.update(
     rules=rules,
     thresholds=thresholds,
     charts=charts,
+    caveat=caveat,
     zip=zip,
     url=links.url,
     pool_of=links.pool_of,
