@@ -98,3 +98,9 @@ def test_an_address_is_not_taken_for_a_file(clbench):
 def test_help_has_whole_summaries_and_there_is_a_version(clbench):
     assert "...\n" not in clbench("-h")[1].partition("Commands:")[2]
     assert re.fullmatch(r"clbench \d\S+\n", clbench("--version")[1])
+
+
+def test_a_name_without_its_brand_means_that_model_and_not_its_ti(database):
+    names = ["GeForce RTX 4070", "GeForce RTX 4070 Ti"]
+    database.add_imports(stored(report(device={"name": name}), 0) for name in names)
+    assert [database.show(name[8:])[0]["model"] for name in names] == names
