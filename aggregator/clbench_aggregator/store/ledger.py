@@ -7,6 +7,7 @@ crash they are derived again from the bodies that have none.
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from enum import Enum
 from uuid import UUID
@@ -92,7 +93,8 @@ class Ledger:
             e.facts.device_id: e.description for e in new if e.facts.device_id not in self.devices
         }
         try:
-            with transaction(self.db):
+            # A lone flush commits itself, in a fifth less time.
+            with transaction(self.db) if devices else nullcontext():
                 self._bodies.append_rows([(n, e.body, _envelope(e, now)) for n, _, e in numbered])
                 self._bodies.flush()
                 if devices:
