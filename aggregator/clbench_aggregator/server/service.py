@@ -26,7 +26,7 @@ T = TypeVar("T")
 # More at once would only share the same cores and memory.
 QUERY_THREADS = 4
 # Uploads validated in one turn of the event loop. A query needs several turns, so they stay short.
-UPLOADS_PER_TURN = 8
+UPLOADS_PER_TURN = 3
 # Rows of cached listings, at about 2 KB each.
 CACHED_ROWS = 30_000
 
