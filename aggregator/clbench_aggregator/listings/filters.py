@@ -81,10 +81,15 @@ class Filters(Params):
 
     @property
     def metric_sql(self) -> str:
-        """A condition on `metric_id`. The name comes from the catalogue, so it is safe."""
+        """A condition on `metric_id`."""
         if self.metric == ALL_METRICS:
             return "true"
-        return f"metric_id = (SELECT metric_id FROM metrics WHERE metric = '{self.metric}')"
+        return f"metric_id = (SELECT metric_id FROM metrics WHERE {self.metric_name_sql})"
+
+    @property
+    def metric_name_sql(self) -> str:
+        """A condition on `metrics`. The name comes from the catalogue, so it is safe."""
+        return "true" if self.metric == ALL_METRICS else f"metric = '{self.metric}'"
 
     @property
     def pools_sql(self) -> str:

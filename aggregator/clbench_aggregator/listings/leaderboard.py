@@ -26,6 +26,7 @@ _ORDER = {
 # Each major version of Geekbench has its own workloads and baseline, and so its own ranking.
 _SCALE = """CASE metric WHEN 'geekbench_score'
             THEN 'Geekbench ' || coalesce(split_part(tool_version, '.', 1), '?') END"""
+_VERSIONS = "JOIN (SELECT cohort_id, driver_version FROM derived.cohorts) USING (cohort_id)"
 
 
 class LeaderboardParams(Filters):
@@ -69,21 +70,20 @@ class LeaderboardRow(TypedDict):
     provisional: bool
 
 
-def statistics(db: Cursor, filters: Filters, *, by_driver: bool) -> str:
-    """A query for `derived.cohort_stats` or `derived.pool_stats`, narrowed, on this cursor.
+def _statistics(db: Cursor, filters: Filters, by_driver: bool) -> str:
+    """A query like `derived.cohort_stats` or `derived.pool_stats`, for the selected reports.
 
     Flags always come from all the data held, whatever the filters select.
     """
-    table = "derived.cohort_stats" if by_driver else "derived.pool_stats"
-    pools = f"SELECT pool_id FROM derived.pools WHERE {filters.pools_sql}"
-    stored = f"SELECT * FROM {table} WHERE {filters.metric_sql} AND pool_id IN"
+    stored = f"FROM derived.{'cohort' if by_driver else 'pool'}_stats"
     if not filters.selects_reports:
-        return f"{stored} ({pools})"
+        return stored
     if not filters.selects_only_systems:
         return _from_runs(db, filters, filters.counted_sql, by_driver)
     # Most driver stacks exist on one system, and then the stored summary is the answer.
-    mixed = f"{filters.counted_sql} AND pool_id IN ({pools} AND only_os IS NULL)"
-    return f"""{stored} ({pools} AND lower(only_os) = lower($os))
+    pools = "pool_id IN (SELECT pool_id FROM derived.pools WHERE {})".format
+    mixed = f"{filters.counted_sql} AND {pools('only_os IS NULL')}"
+    return f"""{stored} WHERE {pools("lower(only_os) = lower($os)")}
                UNION ALL BY NAME {_from_runs(db, filters, mixed, by_driver)}"""
 
 
@@ -123,13 +123,14 @@ def leaderboard(db: Cursor, params: LeaderboardParams) -> list[Row]:
     # Tools are never pooled, so one is chosen: ours, else the one that most machines ran. It is
     # not chosen by its figures, which would favour whichever tool reads highest.
     sql = f"""
-        WITH candidates AS (
+        WITH candidates AS MATERIALIZED (
             SELECT *, source = '{CHECKED_SOURCE}' AS checked, {_SCALE} AS scale,
                    machines < {ESTABLISHED_MACHINES} AS provisional,
                    if(lower_is_better, median, -median) AS worse
-            FROM ({statistics(db, params, by_driver=by_driver)})
-            JOIN derived.pools USING (model_id, pool_id) JOIN metrics USING (metric_id)
-            {"JOIN derived.cohorts USING (model_id, pool_id, cohort_id)" if by_driver else ""}
+            FROM (SELECT * EXCLUDE model_id FROM ({_statistics(db, params, by_driver)}))
+            JOIN (FROM derived.pools WHERE {params.pools_sql}) USING (pool_id)
+            JOIN (FROM metrics WHERE {params.metric_name_sql}) USING (metric_id)
+            {_VERSIONS if by_driver else ""}
             WHERE machines > 0),
         tools AS (
             SELECT metric_id, scale, {per}, source, checked, sum(machines) AS tool_machines,
