@@ -47,7 +47,12 @@ CREATE VIEW visible_reports AS SELECT * FROM reports WHERE NOT hidden;
 
 -- The record without its id and its device: JSON, compressed with zlib. The envelope is JSON
 -- too, and holds what else is needed to make the row in `reports`, which is written later.
-CREATE TABLE bodies (report INTEGER NOT NULL, body BLOB NOT NULL, envelope VARCHAR);
+CREATE TABLE bodies (
+    report INTEGER NOT NULL,
+    -- DuckDB would spend most of each checkpoint trying to compress it again.
+    body BLOB NOT NULL USING COMPRESSION uncompressed,
+    envelope VARCHAR
+);
 
 -- Each distinct device once, as JSON.
 CREATE TABLE devices (device_id BIGINT NOT NULL, description VARCHAR NOT NULL);
