@@ -6,7 +6,7 @@
 
 import math
 from datetime import UTC, datetime
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
@@ -22,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from clbench_schemas.catalogue import GROUPS, METRICS, OVERALL
+from clbench_schemas.catalogue import GROUPS, METRICS, OVERALL, Metric
 
 SCHEMA_VERSION = 1
 
@@ -135,19 +135,20 @@ class Figure(Part):
 
     @property
     def is_complete(self) -> bool:
-        return self.printed is not None or (self.work is not None and self.seconds is not None)
+        return (self.work is not None and self.seconds is not None) or self.printed is not None
 
     @property
     def spread(self) -> float | None:
         return relative_spread(self.seconds) if self.seconds else None
 
-    def value_as(self, metric: str) -> float | None:
-        """The figure in the metric's unit; None for a metric this version does not know."""
-        if metric not in METRICS:
-            return None
-        if self.work is None or self.seconds is None:
-            return self.printed
-        return METRICS[metric].value(self.work, median(self.seconds))
+    def read_as(self, metric: Metric | None) -> tuple[float | None, bool]:
+        """The figure in the metric's unit, if the metric is known, and whether it is noisy."""
+        work, seconds = self.work, self.seconds
+        middle, spread = _median_and_spread(seconds) if seconds else (None, 0.0)
+        is_noisy = spread > NOISY_SPREAD
+        if metric is None:
+            return None, is_noisy
+        return metric.value(work, middle) if work and middle else self.printed, is_noisy
 
 
 class Point(Figure):
@@ -188,16 +189,17 @@ class Result(Figure):
     @property
     def value(self) -> float | None:
         """None for a failure, a curve or an unknown metric."""
-        return None if self.status != "ok" or self.points else self.value_as(self.metric)
+        return None if self.points else self.read_as(METRICS.get(self.metric))[0]
 
     @property
     def curve(self) -> list[tuple[float, float]]:
-        values = ((point.x, point.value_as(self.metric)) for point in self.points or ())
+        metric = METRICS.get(self.metric)
+        values = ((point.x, point.read_as(metric)[0]) for point in self.points or ())
         return [(x, value) for x, value in values if value is not None]
 
     @property
     def noisy(self) -> bool:
-        return (self.spread or 0.0) > NOISY_SPREAD
+        return self.read_as(None)[1]
 
 
 class Record(Part):
@@ -223,10 +225,7 @@ class Record(Part):
 
     def values(self) -> dict[str, float]:
         """Every single-valued figure, with the overall score if all workloads have one."""
-        found = {r.metric: value for r in self.results if (value := r.value) is not None}
-        if all(name in found for name in GROUPS["workload"]):
-            found[OVERALL] = geometric_mean(found[name] for name in GROUPS["workload"])
-        return found
+        return with_overall({r.metric: v for r in self.results if (v := r.value) is not None})
 
     @property
     def drift(self) -> float | None:
@@ -275,13 +274,25 @@ class Report(Record):
             known = METRICS.get(result.metric)
             if known and known.group not in GROUPS:
                 raise ValueError(f"{result.metric} is a score; upload samples instead")
-            if result.printed or any(point.printed for point in result.points or ()):
+            if result.printed or (result.points and any(p.printed for p in result.points)):
                 raise ValueError(f"{result.metric} has a printed value; upload work and seconds")
         return results
 
 
+def with_overall(values: dict[str, float]) -> dict[str, float]:
+    if all(name in values for name in GROUPS["workload"]):
+        return values | {OVERALL: geometric_mean(values[name] for name in GROUPS["workload"])}
+    return values
+
+
 def relative_spread(samples: list[float]) -> float:
     """The interquartile range over the median: one stray sample does not move it."""
+    return _median_and_spread(samples)[1]
+
+
+def _median_and_spread(samples: list[float]) -> tuple[float, float]:
+    """Both from one sort, since a server needs them for every result of every upload."""
     ordered = sorted(samples)
-    quarter = len(ordered) // 4
-    return (ordered[-1 - quarter] - ordered[quarter]) / median(ordered)
+    half, quarter = len(ordered) // 2, len(ordered) // 4
+    middle = (ordered[half] + ordered[-1 - half]) / 2
+    return middle, (ordered[-1 - quarter] - ordered[quarter]) / middle

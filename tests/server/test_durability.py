@@ -110,14 +110,15 @@ def test_a_failed_checkpoint_reopens_the_file(database):
 def test_one_bad_report_does_not_fail_its_batch(database):
     async def store(writer, entries):
         running = asyncio.create_task(writer.run())
-        outcomes = await asyncio.gather(*map(writer.add, entries), return_exceptions=True)
+        adding = [writer.add(lambda entry=entry: entry) for entry in entries]
+        answers = await asyncio.gather(*adding, return_exceptions=True)
         running.cancel()
-        return outcomes
+        return answers
 
     with database.backend() as local:
         good, bad, other = (prepare(stored(report(), n), local.database.rules) for n in range(3))
         entries = [good, bad._replace(body=None), other, good]
-        outcomes = asyncio.run(store(Writer(local.database), entries))
-    assert isinstance(outcomes.pop(1), Unavailable)
-    assert outcomes == [Outcome.NEW, Outcome.NEW, Outcome.SAME]
+        answers = asyncio.run(store(Writer(local.database), entries))
+    assert isinstance(answers.pop(1), Unavailable)
+    assert answers == [(good, Outcome.NEW), (other, Outcome.NEW), (good, Outcome.SAME)]
     assert database.leaderboard()[0]["runs"] == 2

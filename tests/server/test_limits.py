@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import sys
+import threading
 import time
 from contextlib import ExitStack
 
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 from clbench_aggregator import Unavailable, limits
+from clbench_aggregator.server.service import Service
 from clbench_aggregator.server.writer import Writer
 from clbench_schemas.report import MAX_REPORT_BYTES
 from tests.reports import report
@@ -25,6 +27,11 @@ resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 limits.CLIENT_SECONDS, limits.MAX_CONNECTIONS = 1.5, {CONNECTIONS}
 __main__.main()
 """
+CRAMPED = f"""
+from clbench_aggregator import __main__, limits
+limits.MAX_HELD_BYTES, limits.CLIENT_SECONDS = {MAX_REPORT_BYTES} // 2, 600
+__main__.main()
+"""
 UPLOAD = f"POST /api/v1/reports HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key(0)}\r\n".encode()
 
 
@@ -36,6 +43,26 @@ def strict(tmp_path_factory):
         yield running
         assert psutil.Process(running.process.pid).memory_info().rss < 500e6
     assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def cramped(tmp_path_factory):
+    """Patient with slow clients, but with little room for their bytes."""
+    db = tmp_path_factory.mktemp("cramped") / "cramped.duckdb"
+    with serving(db, command=[sys.executable, "-c", CRAMPED]) as running:
+        yield running
+    assert "Traceback" not in running.log.read_text()
+
+
+def large_report():
+    return report(padding=["x" * 500] * 500)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def opened(server, data):
@@ -81,17 +108,29 @@ def test_slow_clients_hold_up_nobody_and_are_sent_away(strict):
         assert [status(connection) for connection in slow] == [408] * len(stalls)
 
 
-def test_a_client_that_takes_no_answer_is_dropped(strict):
-    large = report(padding=["x" * 500] * 500)
-    assert strict.upload(large).status_code == 201
+@pytest.mark.parametrize("short_of", ["strict", "cramped"], ids=["time", "room"])
+def test_a_client_that_takes_no_answer_is_dropped(short_of, request):
+    server, large = request.getfixturevalue(short_of), large_report()
+    assert server.upload(large).status_code == 201
     asked = f"GET /api/v1/reports/{large['report_id']} HTTP/1.1\r\nHost: x\r\n\r\n".encode()
-    with opened(strict, asked * limits.MAX_PIPELINED) as deaf:
-        port, process = deaf.getsockname()[1], psutil.Process(strict.process.pid)
-        deaf.recv(1)
-        deadline = time.monotonic() + 20
-        while any(peer.raddr and peer.raddr.port == port for peer in process.net_connections()):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+    with ExitStack() as stack:
+        deaf = [stack.enter_context(opened(server, asked * limits.MAX_PIPELINED)) for _ in range(8)]
+        ports = {connection.getsockname()[1] for connection in deaf if connection.recv(1)}
+        peers = psutil.Process(server.process.pid).net_connections
+        eventually(lambda: ports - {peer.raddr.port for peer in peers() if peer.raddr})
+
+
+def test_stalled_large_bodies_keep_out_only_other_large_ones(cramped):
+    stalled = UPLOAD + b"Content-Length: %d\r\n\r\n" % MAX_REPORT_BYTES + b" " * 100_000
+    with ExitStack() as stack:
+
+        def stall_once_more():
+            stack.enter_context(opened(cramped, stalled))
+            return cramped.upload(large_report()).status_code == 503
+
+        eventually(stall_once_more)
+        assert cramped.upload(report()).status_code == 201
+    eventually(lambda: cramped.upload(large_report()).status_code == 201)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs more than one loopback address")
@@ -123,3 +162,24 @@ def test_a_full_queue_refuses_at_once():
         assert not any(task.done() for task in waiting)
 
     asyncio.run(overfill())
+
+
+@pytest.mark.parametrize(
+    ("costly", "depth"), [(True, limits.MAX_QUEUED_COSTLY), (False, limits.MAX_QUEUED_QUERIES)]
+)
+def test_a_full_lane_of_queries_refuses_at_once_and_spares_the_other(database, costly, depth):
+    async def overfill(service):
+        go = threading.Event()
+        stuck = asyncio.gather(
+            *(service.read(lambda _: go.wait(20), costly=costly) for _ in range(depth))
+        )
+        await asyncio.sleep(0)
+        with pytest.raises(Unavailable, match=f"{depth} queries"):
+            await service.read(lambda _: "one more", costly=costly)
+        assert await service.read(lambda _: "other", costly=not costly) == "other"
+        go.set()
+        assert all(await stuck)
+        assert await service.read(lambda _: "room", costly=costly) == "room"
+
+    with database.backend() as local:
+        asyncio.run(overfill(Service(local.database, key(0), 0)))

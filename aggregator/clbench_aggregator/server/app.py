@@ -103,7 +103,7 @@ class _Front:
         finally:
             route = "upload" if is_upload else getattr(scope.get("route"), "name", "other")
             elapsed = time.perf_counter() - began
-            self._service.metrics.requests.labels(route, status).observe(elapsed)
+            self._service.metrics.requests(route, status).observe(elapsed)
 
     async def _upload(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)

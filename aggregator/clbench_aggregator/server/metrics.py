@@ -1,6 +1,7 @@
 """Prometheus metrics. No label holds anything a client chose."""
 
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
 
@@ -11,13 +12,14 @@ class Metrics:
     def __init__(self, queued_uploads: Callable[[], int], lag_seconds: Callable[[], float]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.requests = Histogram(
+        requests = Histogram(
             "clbench_request_seconds",
             "Time to answer a request.",
             ["route", "status"],
             buckets=BUCKET_SECONDS,
             registry=registry,
         )
+        self.requests = cache(requests.labels)
         Gauge(
             "clbench_queued_uploads", "Uploads waiting for the disk.", registry=registry
         ).set_function(queued_uploads)

@@ -1,6 +1,5 @@
 """Uploading, reading and erasing one report."""
 
-import asyncio
 from uuid import UUID
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -59,10 +58,9 @@ async def upload(request: Request, service: Served) -> Response:
     service.rate_limit.check(request)
     machine = machine_of(bearer(request))
     async with service.bodies.receive(request, MAX_REPORT_BYTES) as body:
-        async with service.upload_turns:
-            await asyncio.sleep(0)
-            entry = prepare(uploaded(_parse(body), machine), service.database.rules)
-        outcome = await service.writer.add(entry)
+        entry, outcome = await service.writer.add(
+            lambda: prepare(uploaded(_parse(body), machine), service.database.rules)
+        )
     outcome.check(entry.report_id)
     service.refresher.notify()
     await service.refresher.receipts_ready.wait()

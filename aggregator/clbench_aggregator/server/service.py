@@ -25,8 +25,6 @@ T = TypeVar("T")
 
 # More at once would only share the same cores and memory.
 QUERY_THREADS = 4
-# Uploads validated in one turn of the event loop. A query needs several turns, so they stay short.
-UPLOADS_PER_TURN = 3
 # Rows of cached listings, at about 2 KB each.
 CACHED_ROWS = 30_000
 
@@ -53,11 +51,10 @@ class Service:
         self.admin_token = admin_token
         self.rate_limit = RateLimit(uploads_per_minute)
         self.bodies = Bodies()
-        self.upload_turns = asyncio.Semaphore(UPLOADS_PER_TURN)
         self.receipts = Receipts(database)
         self.writer = Writer(database)
         self.refresher = Refresher(database, self.receipts)
-        self.metrics = Metrics(self.writer.queue.qsize, lambda: self.refresher.lag_seconds)
+        self.metrics = Metrics(self.writer.waiting, lambda: self.refresher.lag_seconds)
         self._quick = _Lane(QUERY_THREADS, MAX_QUEUED_QUERIES)
         # One at a time, so that they neither fill the memory nor delay the quick ones.
         self._costly = _Lane(1, MAX_QUEUED_COSTLY)

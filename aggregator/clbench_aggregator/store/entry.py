@@ -1,22 +1,23 @@
 """A report as the tables hold it. Everything here is computed before the write lock is taken."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from hashlib import sha256
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from uuid import UUID
 
 # The same format as the standard zlib, written in a third of the time.
 from isal import isal_zlib as zlib
 
 from clbench_aggregator.errors import Unauthorised
-from clbench_aggregator.identity import Rules, identify
+from clbench_aggregator.identity import Identity, Rules, identify
 from clbench_aggregator.stats.implausible import implausible
 from clbench_aggregator.stored import CHECKED_SOURCE, Stored
 from clbench_schemas.catalogue import METRICS, OVERALL, SUITE_VERSION
 from clbench_schemas.receipt import MIN_KEY_LENGTH
-from clbench_schemas.report import Record, Report
+from clbench_schemas.report import Record, Report, with_overall
 
 # Variables that make a device pose as another, or change the hardware it appears to be.
 IDENTITY_OVERRIDES = (
@@ -60,14 +61,32 @@ class Facts(NamedTuple):
     set_aside: str | None
 
 
-# Metric, status, value, whether it is noisy, and why it is implausible: a row of `results`.
-Figure: TypeAlias = tuple[str, str, float | None, bool, str | None]
+class Figures(NamedTuple):
+    """A report's rows of `results`, by metric."""
+
+    statuses: dict[str, str]
+    # Failures and curves have none.
+    values: dict[str, float]
+    noisy: set[str]
+    # The reasons.
+    implausible: dict[str, str]
+
+    def columns(self) -> tuple[Iterable[Any], ...]:
+        """Metric, status, value, noisy and implausible."""
+        metrics = self.statuses
+        return (
+            metrics,
+            metrics.values(),
+            map(self.values.get, metrics),
+            map(self.noisy.__contains__, metrics),
+            map(self.implausible.get, metrics),
+        )
 
 
 class Entry(NamedTuple):
     report_id: UUID
     facts: Facts
-    figures: list[Figure]
+    figures: Figures
     description: str
     body: bytes
 
@@ -118,8 +137,7 @@ def prepare(stored: Stored, rules: Rules) -> Entry:
         drifting=record.drifting,
         set_aside=_set_aside(stored),
     )
-    values = record.values()
-    figures = _figures(record, values, implausible(record, who, values))
+    figures = _figures(record, who)
     return Entry(record.report_id, facts, figures, description, zlib.compress(body, 1))
 
 
@@ -130,15 +148,22 @@ def restore(report_id: UUID, body: bytes, description: str) -> Record:
     )
 
 
-def _figures(record: Record, values: dict[str, float], reasons: dict[str, str]) -> list[Figure]:
-    figures: list[Figure] = [
-        (r.metric, r.status, values.get(r.metric), r.noisy, reasons.get(r.metric))
-        for r in record.results
-        if r.metric in METRICS and r.metric != OVERALL
-    ]
+def _figures(record: Record, who: Identity) -> Figures:
+    statuses: dict[str, str] = {}
+    values, noisy = {}, set()
+    for result in record.results:
+        name = result.metric
+        if metric := METRICS.get(name):
+            statuses[name] = result.status
+            value, is_noisy = result.read_as(metric)
+            if value is not None and not result.points:
+                values[name] = value
+            if is_noisy:
+                noisy.add(name)
+    values = with_overall(values)
     if OVERALL in values:
-        figures.append((OVERALL, "ok", values[OVERALL], False, reasons.get(OVERALL)))
-    return figures
+        statuses[OVERALL] = "ok"
+    return Figures(statuses, values, noisy, implausible(record, who, values))
 
 
 def _set_aside(stored: Stored) -> str | None:

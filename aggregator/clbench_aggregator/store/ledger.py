@@ -6,10 +6,11 @@ crash they are derived again from the bodies that have none.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from enum import Enum
+from itertools import chain
 from uuid import UUID
 
 import numpy as np
@@ -17,12 +18,12 @@ from pydantic_core import from_json, to_json
 
 from clbench_aggregator.errors import Conflict, Withdrawn
 from clbench_aggregator.identity import Rules
-from clbench_aggregator.store.entry import Entry, prepare, restore
+from clbench_aggregator.store.entry import Entry, Figures, prepare, restore
 from clbench_aggregator.store.sql import Cursor, column, transaction
 from clbench_aggregator.stored import Stored
 
 # Reports committed but not yet indexed. Uploads wait while they are indexed, so they are few.
-MAX_UNINDEXED = 128
+MAX_UNINDEXED = 256
 # New ids are merged into the sorted array when there are this many.
 MAX_RECENT_IDS = 50_000
 
@@ -123,22 +124,27 @@ class Ledger:
                         for number, received, e in self.unindexed
                     ]
                 )
-            self.append_results((number, entry) for number, _, entry in self.unindexed)
+            self.append_results({number: entry.figures for number, _, entry in self.unindexed})
         self.unindexed = []
         if len(self._recent_ids) > MAX_RECENT_IDS:
             recent = np.fromiter(self._recent_ids, np.uint64)
             self._old_ids, self._recent_ids = np.sort(np.append(self._old_ids, recent)), set()
 
-    def append_results(self, numbered: Iterable[tuple[int, Entry]]) -> None:
-        metric_ids = self._metric_ids
-        with self.db.appender("results") as table:
-            table.append_rows(
-                [
-                    (number, metric_ids[metric], status, value, noisy, implausible)
-                    for number, entry in numbered
-                    for metric, status, value, noisy, implausible in entry.figures
-                ]
-            )
+    def append_results(self, by_report: dict[int, Figures]) -> None:
+        """By column, which holds the interpreter for a quarter as long as an appender does."""
+        every = by_report.values()
+        metric, status, value, noisy, implausible = map(
+            chain.from_iterable, zip(*map(Figures.columns, every), strict=True)
+        )
+        columns = {
+            "report": np.repeat(list(by_report), [len(figures.statuses) for figures in every]),
+            "metric_id": np.fromiter(map(self._metric_ids.get, metric), np.int16),
+            "status": np.fromiter(status, object),
+            "value": np.fromiter(value, float),
+            "noisy": np.fromiter(noisy, bool),
+            "implausible": np.fromiter(implausible, object),
+        }
+        self.db.register("fresh", columns).execute("INSERT INTO results BY NAME FROM fresh")
 
     def _classify(self, entries: Sequence[Entry]) -> list[Outcome]:
         held = {}

@@ -66,7 +66,7 @@ def _replace(ledger: Ledger, entries: dict[int, Entry]) -> int:
         (number, revision + 1, *fresh)
         for number, revision, *old in facts
         if (fresh := list(entries[number].facts[-len(_DERIVED) :])) != old
-        or set(entries[number].figures) != figures.get(number, set())
+        or set(zip(*entries[number].figures.columns(), strict=True)) != figures.get(number, set())
     ]
     if changed:
         columns = ["report", "revision", *_DERIVED]
@@ -74,5 +74,5 @@ def _replace(ledger: Ledger, entries: dict[int, Entry]) -> int:
             table.append_rows(changed)
         numbers = [row[0] for row in changed]
         db.execute("DELETE FROM results WHERE report IN (SELECT unnest(?))", [numbers])
-        ledger.append_results((number, entries[number]) for number in numbers)
+        ledger.append_results({number: entries[number].figures for number in numbers})
     return len(changed)

@@ -62,6 +62,7 @@ class Receipts:
         self._lower_is_better = np.zeros(len(database.metric_ids), bool)
         for metric in METRICS.values():
             self._lower_is_better[database.metric_ids[metric.name]] = metric.lower_is_better
+        self._direction: list[int] = np.where(self._lower_is_better, -1, 1).tolist()
 
     def load_commonest(self) -> None:
         with self._database.reading(latest=False) as db:
@@ -117,9 +118,8 @@ class Receipts:
     def json(self, entry: Entry, licence: str | None) -> bytes:
         """A `Receipt`, without the cost of building the model."""
         flags = [
-            {"metric": metric, "flag": "implausible", "reason": implausible}
-            for metric, _, _, _, implausible in entry.figures
-            if implausible
+            {"metric": metric, "flag": "implausible", "reason": reason}
+            for metric, reason in entry.figures.implausible.items()
         ]
         model = None if entry.facts.set_aside else self._models.get(entry.facts.model_id)
         has_peers = model and entry.facts.pool_id in model.pools
@@ -144,16 +144,15 @@ class Receipts:
         medians, machines = model.pools[entry.facts.pool_id].tolist()
         names, (fastest_medians, fastest_worse) = model.fastest[0], model.fastest[1].tolist()
         numbers, standings = self._database.metric_ids, []
-        for metric, _, value, _, implausible in entry.figures:
+        for metric, value in entry.figures.values.items():
             n = numbers[metric]
-            if value is None or not machines[n] > 0:
+            if not machines[n] > 0:
                 continue
-            if (value < low[n] or value > high[n]) and not implausible:
+            if (value < low[n] or value > high[n]) and metric not in entry.figures.implausible:
                 reason = outlier_reason(metric, value, low[n], high[n], int(peers[n]), bool(own[n]))
                 flags.append({"metric": metric, "flag": "outlier", "reason": reason})
             standing = {"metric": metric, "median": medians[n], "machines": int(machines[n])}
-            gain = fastest_worse[n] / better[n]
-            if (1 / gain if METRICS[metric].lower_is_better else gain) > FASTER_FACTOR:
+            if (fastest_worse[n] / better[n]) ** self._direction[n] > FASTER_FACTOR:
                 standing |= {"faster_driver": names[n], "faster_median": fastest_medians[n]}
             standings.append(standing)
         return standings
