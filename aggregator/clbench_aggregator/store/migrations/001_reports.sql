@@ -71,7 +71,8 @@ CREATE TABLE results (
     metric_id SMALLINT NOT NULL,
     status ENUM ('ok', 'unsupported', 'wrong_result', 'build_failed', 'timeout', 'crashed', 'error')
         NOT NULL,
-    value DOUBLE,
+    -- Measurements hardly compress, and unpacking them would slow every scan.
+    value DOUBLE USING COMPRESSION uncompressed,
     noisy BOOLEAN NOT NULL,
     -- The reason, if the hardware cannot have done it.
     implausible VARCHAR
