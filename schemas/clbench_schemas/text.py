@@ -10,5 +10,6 @@ def printable(text: str) -> str:
 
 def format_value(value: float) -> str:
     """At least three significant digits, and never an exponent."""
-    decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0
-    return f"{value:,.{decimals}f}"
+    if not 0 < abs(value) < 100:
+        return f"{value:,.0f}"
+    return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"

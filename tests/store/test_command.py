@@ -13,6 +13,7 @@ import typer.main
 import clbench_aggregator.__main__
 from clbench_aggregator import connect
 from clbench_aggregator.cli import app
+from clbench_aggregator.cli.listings import UNASKED_ROWS
 from tests.reports import report
 from tests.servers import stored
 
@@ -85,3 +86,14 @@ def test_the_operators_page_names_every_setting():
     settings = typer.main.get_command(app).commands["serve"].params
     names = [name for option in settings for name in (option.opts[0], option.envvar) if name]
     assert [name for name in names if not re.search(f"`{name}[` ]", page)] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "count", "is_cut"),
+    [([], 2, True), (["--limit", 3], 3, False), (["--offset", 2], 2, False)],
+)
+def test_runs_says_when_it_stops_unasked(clbench, tmp_path, monkeypatch, options, count, is_cut):
+    monkeypatch.setitem(UNASKED_ROWS, "runs", 2)
+    connect(path := tmp_path / "runs.duckdb").add_imports([stored(report(), n) for n in range(4)])
+    _, out, err = clbench("runs", "--db", path, "--format", "json", *options)
+    assert (len(json.loads(out)), "--limit" in err) == (count, is_cut)

@@ -19,6 +19,9 @@ from clbench_aggregator.cli.output import print_listing
 from clbench_aggregator.listings import LISTINGS
 from clbench_aggregator.store.sql import Row
 
+# Listings that grow with every report stop here, unless the user gives a limit.
+UNASKED_ROWS = {"runs": 1000}
+
 
 def add_remaining_listings() -> None:
     others = app.registered_commands
@@ -41,10 +44,14 @@ def add_listing(name: str, arrange: Callable[[list[Row], Format], None] | None =
         server: ServerOption = None,
         **options: Any,
     ) -> None:
+        most = UNASKED_ROWS.get(name) if options["limit"] is None else None
         with open_connection(db, server) as connection:
-            rows = connection.listing(listing.name, **given(options))
+            rows = connection.listing(name, **given({"limit": most and most + 1}) | given(options))
             if not rows:
                 print(why_empty(connection, listing, given(options)), file=sys.stderr)
+        if most and len(rows) > most:
+            del rows[most:]
+            print(f"These are the first {most:,} rows. Give --limit for more.", file=sys.stderr)
         if arrange and rows and format.is_for_reading:
             arrange(rows, format)
         else:

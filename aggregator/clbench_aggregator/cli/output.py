@@ -35,9 +35,9 @@ def print_rows(rows: Sequence[Row], form: Format, keys: Sequence[str]) -> None:
     elif form is Format.CSV:
         write_csv(sys.stdout, rows, keys)
     elif form is Format.MARKDOWN:
-        print(*markdown_table(rows, keys), sep="\n")
+        print("\n".join(markdown_table(rows, keys)))
     else:
-        print(*text_table(rows, keys, _terminal_width()), sep="\n")
+        print("\n".join(text_table(rows, keys, _terminal_width())))
 
 
 def print_paragraph(text: str, form: Format) -> None:

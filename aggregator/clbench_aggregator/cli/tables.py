@@ -3,6 +3,9 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import add
+from types import NoneType
 from typing import Any, NamedTuple
 
 from clbench_aggregator.store.sql import Row
@@ -31,13 +34,16 @@ class _Column(NamedTuple):
 
     @property
     def width(self) -> int:
-        return max(3, *map(_width, [self.key, *self.cells]))
+        return max(3, *_widths([self.key, *self.cells]))
 
     def padded(self) -> list[str]:
         """The heading, then the cells."""
-        width = self.width
-        spaced = ((cell, " " * (width - _width(cell))) for cell in [self.key, *self.cells])
-        return [space + cell if self.is_number else cell + space for cell, space in spaced]
+        cells = [self.key, *self.cells]
+        widths = _widths(cells)
+        width = max(3, *widths)
+        spaces = {used: " " * (width - used) for used in set(widths)}
+        padding = map(spaces.__getitem__, widths)
+        return list(map(add, padding, cells) if self.is_number else map(add, cells, padding))
 
 
 def markdown_text(text: str) -> str:
@@ -122,26 +128,29 @@ def _columns(rows: Sequence[Row], keys: Sequence[str]) -> list[_Column]:
     columns = []
     for key in keys:
         values = [row.get(key) for row in rows]
-        is_number = any(type(value) in (int, float, Figure) for value in values)
-        columns.append(_Column(printable(key), list(map(_shown, values)), is_number))
+        kinds = set(map(type, values))
+        # Names and counts repeat down a long listing.
+        show = cache(_shown) if kinds - {NoneType} in ({str}, {int}, {bool}) else _shown
+        is_number = not kinds.isdisjoint((int, float, Figure))
+        columns.append(_Column(printable(key), list(map(show, values)), is_number))
     return columns
 
 
 def _shown(value: Any) -> str:
     if value is None:
         return UNKNOWN
-    if isinstance(value, bool):
-        return "yes" if value else "no"
     if isinstance(value, float):
         return format_value(value) if 1e-9 < abs(value) < 1e18 else f"{value:g}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
     return printable(str(value))
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
+def _widths(texts: list[str]) -> list[int]:
+    if all(map(str.isascii, texts)):
+        return list(map(len, texts))
     from rich.cells import cell_len
 
-    return cell_len(text)
+    return [len(text) if text.isascii() else cell_len(text) for text in texts]

@@ -44,8 +44,10 @@ class OutlierRow(TypedDict):
 )
 def outliers(db: Cursor, params: OutlierParams) -> list[Row]:
     """List results that the hardware cannot have produced, or that are far from their peers."""
+    # Python takes longer to make ids into text than the whole query does.
+    keys = ", ".join(OutlierRow.__annotations__).replace("report_id", "report_id: report_id::TEXT")
     sql = f"""
-        SELECT {", ".join(OutlierRow.__annotations__)}, own
+        SELECT {keys}, own
         FROM (SELECT *, peers AS machines FROM derived.flags)
         JOIN visible_reports USING (report) JOIN metrics USING (metric_id)
         WHERE {params.reports_sql} AND {params.metric_sql}

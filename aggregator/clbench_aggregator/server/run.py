@@ -32,8 +32,6 @@ DRAIN_SECONDS = 10
 TICKS_PER_SECOND = 10
 # The writer needs the interpreter back after each DuckDB call; the usual 5 ms is too long.
 SWITCH_SECONDS = 0.0005
-# One report is hundreds of objects, so by Python's default nearly each would start a collection.
-COLLECT_AFTER_OBJECTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,6 @@ def serve(settings: Settings) -> None:
             )
             sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()
-            gc.set_threshold(COLLECT_AFTER_OBJECTS)
             _Server(config, path, handover.Server(_url(listener), token)).run([listener])
     log.info("Stopped")
 

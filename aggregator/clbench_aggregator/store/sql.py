@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ def rows(db: Cursor, sql: str, arguments: Arguments = ()) -> list[Row]:
     db.execute(sql, arguments)
     columns = [(name, str(kind)) for name, kind, *_ in db.description]
     names = [name for name, _ in columns]
-    found = [dict(zip(names, values, strict=True)) for values in db.fetchall()]
+    found = list(map(dict, map(zip, repeat(names), db.fetchall())))
     for name, kind in columns:
         if kind in ("UUID", "TIMESTAMP"):
             for row in found:
