@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from clbench_aggregator.errors import Unavailable
 from clbench_aggregator.store.database import Database
@@ -18,6 +19,8 @@ log = logging.getLogger(__name__)
 REST_SECONDS = 1.0
 # The longest a reader waits for fresh figures before taking the ones there are.
 PATIENCE_SECONDS = 5.0
+# With this many changes between two refreshes, the event loop needs a core of its own.
+FLOOD_CHANGES = 200
 
 
 class Refresher:
@@ -32,6 +35,7 @@ class Refresher:
         self._waiting: dict[int, float] = {}
         # Always the same thread, since the allocator keeps each thread's freed memory apart.
         self._thread = ThreadPoolExecutor(1, "refresher")
+        self._changes = 0
         self.notify()
 
     @property
@@ -41,6 +45,7 @@ class Refresher:
 
     def notify(self) -> None:
         """Call after each change is committed."""
+        self._changes += 1
         was_fresh = self._fresh_at > self._changed_at
         self._changed_at = time.monotonic()
         if was_fresh:
@@ -70,8 +75,9 @@ class Refresher:
             self._changed.clear()
             self._awaited.clear()
             began = time.monotonic()
+            is_flood, self._changes = self._changes >= FLOOD_CHANGES, 0
             try:
-                await self._in_thread(self._refresh)
+                await self._in_thread(partial(self._refresh, is_flood))
             except Exception as error:
                 is_bug = not isinstance(error, Unavailable)
                 log.error("Statistics not refreshed: %s", error, exc_info=is_bug)
@@ -82,7 +88,8 @@ class Refresher:
             self._fresh_at = min(self._waiting.values(), default=began)
             async with self._progress:
                 self._progress.notify_all()
-            if self._waiting:
+            # One more round gives the core back after a flood.
+            if self._waiting or is_flood:
                 self._changed.set()
             if self._changed_at > began or not self._waiting:
                 with suppress(TimeoutError):
@@ -94,7 +101,8 @@ class Refresher:
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _refresh(self) -> None:
+    def _refresh(self, is_flood: bool) -> None:
+        self._database.leave_a_core(is_flood)
         stale = self._database.stale()
         counted_to = max(self._looked_at, self._fresh_at)
         waiting = {model.id: self._waiting.get(model.id, counted_to) for model in stale}

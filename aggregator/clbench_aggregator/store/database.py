@@ -62,6 +62,7 @@ class Database:
             raise Unavailable(f"Cannot open {self.path}: {error}") from error
         try:
             root.execute("SET enable_progress_bar = false")
+            self._usual_threads: int = column(root, "SELECT current_setting('threads')")[0]
             migrate(root, self.path)
             self.metric_ids = number_metrics(root)
             self.rules_text = setting(root, "rules") or ""
@@ -149,6 +150,11 @@ class Database:
             with transaction(ledger.db):
                 yield ledger.db, ledger
             self.written = True
+
+    def leave_a_core(self, wanted: bool) -> None:
+        """Make DuckDB use one thread fewer than usual, or the usual number again."""
+        with self.cursor(latest=False) as db:
+            db.execute(f"SET threads = {max(self._usual_threads - wanted, 1)}")
 
     def stale(self) -> list[refresh.Stale]:
         self._index()
