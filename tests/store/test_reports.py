@@ -120,3 +120,21 @@ def test_a_receipt_gives_standing_flags_and_a_faster_driver(database):
     assert [f.flag for f in database.submit(upload({"fp32": 9e7}), key("c")).flags] == [
         "implausible"
     ]
+
+
+@pytest.mark.parametrize("place", [1, 1234, 2999])
+def test_one_odd_report_among_thousands_keeps_its_reason_and_its_gaps(database, place):
+    items = [stored(report(), n) for n in range(3000)]
+    items[place] = stored(report({"fp32": 1e9, "fp64": "crashed"}), "odd")
+    database.add_imports(items)
+    [flag] = database.outliers()
+    assert (flag["flag"], flag["value"]) == ("implausible", pytest.approx(1e9))
+    assert "could reach" in flag["reason"]
+    [failed] = database.runs(metric="fp64", report=flag["report_id"])
+    assert (failed["status"], failed["value"]) == ("crashed", None)
+
+
+def test_a_report_of_unknown_metrics_alone_is_stored(database):
+    sent = report(results=[{"metric": "later", "status": "ok", "work": 1.0, "seconds": [1.0]}])
+    assert database.add_imports([stored(sent, 0)]) == [True]
+    assert [row["report_id"] for row in database.runs()] == [sent["report_id"]]
