@@ -10,6 +10,7 @@ from uuid import UUID
 
 # The same format as the standard zlib, written in a third of the time.
 from isal import isal_zlib as zlib
+from pydantic_core import from_json
 
 from clbench_aggregator.errors import Unauthorised
 from clbench_aggregator.identity import Identity, Rules, identify
@@ -142,9 +143,9 @@ def prepare(stored: Stored, rules: Rules) -> Entry:
 
 
 def restore(report_id: UUID, body: bytes, description: str) -> Record:
-    fields = json.loads(zlib.decompress(body))
+    fields = from_json(zlib.decompress(body))
     return Record.model_validate(
-        fields | {"report_id": report_id, "device": json.loads(description)}
+        fields | {"report_id": report_id, "device": from_json(description)}
     )
 
 

@@ -33,11 +33,9 @@ def rebuild(database: "Database", rules_text: str | None) -> int:
     # Uploads that arrive meanwhile are included, since some were prepared under the old rules.
     while True:
         with database.reading() as db:
-            batch = list(
-                reports.read(db, "report > ? AND report <= ?", [done, done + BATCH_REPORTS])
-            )
+            batch = reports.read(db, "report > ? AND report <= ?", [done, done + BATCH_REPORTS])
+            entries = {number: prepare(stored, database.rules) for number, stored in batch}
             last = column(db, "SELECT coalesce(max(report), 0) FROM reports")[0]
-        entries = {number: prepare(stored, database.rules) for number, stored in batch}
         if entries:
             with database.writing() as (_, ledger):
                 changed += _replace(ledger, entries)
