@@ -10,16 +10,10 @@ import pytest
 
 from clbench_client import cli, supervise
 from clbench_client.worker.handle import Worker
+from tests.waiting import wait_for
 
 MIB = 1024 * 1024
 GPU = 4
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(process):

@@ -4,7 +4,6 @@ import asyncio
 import socket
 import sys
 import threading
-import time
 from contextlib import ExitStack
 
 import httpx
@@ -17,6 +16,7 @@ from clbench_aggregator.server.writer import Writer
 from clbench_schemas.report import MAX_REPORT_BYTES
 from tests.reports import report
 from tests.servers import key, serving
+from tests.waiting import wait_for
 
 RATE = 20
 CONNECTIONS = 30
@@ -56,13 +56,6 @@ def cramped(tmp_path_factory):
 
 def large_report():
     return report(padding=["x" * 500] * 500)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def opened(server, data):
@@ -108,16 +101,20 @@ def test_slow_clients_hold_up_nobody_and_are_sent_away(strict):
         assert [status(connection) for connection in slow] == [408] * len(stalls)
 
 
-@pytest.mark.parametrize("short_of", ["strict", "cramped"], ids=["time", "room"])
-def test_a_client_that_takes_no_answer_is_dropped(short_of, request):
+@pytest.mark.parametrize(
+    ("short_of", "clients"), [("strict", 1), ("cramped", 8)], ids=["time", "room"]
+)
+def test_a_client_that_takes_no_answer_is_dropped(short_of, clients, request):
+    """Alone, it runs out of time. Of several that fill the room together, one must go."""
     server, large = request.getfixturevalue(short_of), large_report()
     assert server.upload(large).status_code == 201
     asked = f"GET /api/v1/reports/{large['report_id']} HTTP/1.1\r\nHost: x\r\n\r\n".encode()
+    asked *= limits.MAX_PIPELINED
     with ExitStack() as stack:
-        deaf = [stack.enter_context(opened(server, asked * limits.MAX_PIPELINED)) for _ in range(8)]
+        deaf = [stack.enter_context(opened(server, asked)) for _ in range(clients)]
         ports = {connection.getsockname()[1] for connection in deaf if connection.recv(1)}
         peers = psutil.Process(server.process.pid).net_connections
-        eventually(lambda: ports - {peer.raddr.port for peer in peers() if peer.raddr})
+        wait_for(lambda: ports - {peer.raddr.port for peer in peers() if peer.raddr}, 20)
 
 
 def test_stalled_large_bodies_keep_out_only_other_large_ones(cramped):
@@ -128,9 +125,9 @@ def test_stalled_large_bodies_keep_out_only_other_large_ones(cramped):
             stack.enter_context(opened(cramped, stalled))
             return cramped.upload(large_report()).status_code == 503
 
-        eventually(stall_once_more)
+        wait_for(stall_once_more, 20)
         assert cramped.upload(report()).status_code == 201
-    eventually(lambda: cramped.upload(large_report()).status_code == 201)
+    wait_for(lambda: cramped.upload(large_report()).status_code == 201, 20)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs more than one loopback address")
