@@ -186,10 +186,14 @@ class Result(Figure):
             raise ValueError("a result with status ok needs work and seconds")
         return self
 
+    def read(self) -> tuple[float | None, bool]:
+        """`value` and `noisy`, for the cost of one."""
+        return self.read_as(None if self.points else METRICS.get(self.metric))
+
     @property
     def value(self) -> float | None:
         """None for a failure, a curve or an unknown metric."""
-        return None if self.points else self.read_as(METRICS.get(self.metric))[0]
+        return self.read()[0]
 
     @property
     def curve(self) -> list[tuple[float, float]]:
@@ -199,7 +203,7 @@ class Result(Figure):
 
     @property
     def noisy(self) -> bool:
-        return self.read_as(None)[1]
+        return self.read()[1]
 
 
 class Record(Part):

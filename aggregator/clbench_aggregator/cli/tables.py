@@ -40,7 +40,7 @@ class _Column(NamedTuple):
         """The heading, then the cells."""
         cells = [self.key, *self.cells]
         widths = _widths(cells)
-        width = max(3, *widths)
+        width = self.width
         spaces = {used: " " * (width - used) for used in set(widths)}
         padding = map(spaces.__getitem__, widths)
         return list(map(add, padding, cells) if self.is_number else map(add, cells, padding))

@@ -44,15 +44,15 @@ class OutlierRow(TypedDict):
 )
 def outliers(db: Cursor, params: OutlierParams) -> list[Row]:
     """List results that the hardware cannot have produced, or that are far from their peers."""
+    one = f"AND report_id = '{params.report}'" if params.report else ""
     # Python takes longer to make ids into text than the whole query does.
-    keys = ", ".join(OutlierRow.__annotations__).replace("report_id", "report_id: report_id::TEXT")
     sql = f"""
-        SELECT {keys}, own
+        SELECT {", ".join(OutlierRow.__annotations__)}, own
         FROM (SELECT *, peers AS machines FROM derived.flags)
-        JOIN visible_reports USING (report) JOIN metrics USING (metric_id)
-        WHERE {params.reports_sql} AND {params.metric_sql}
-              {f"AND flag = '{params.flag}'" if params.flag else ""}
-              {f"AND report_id = '{params.report}'" if params.report else ""}
+        JOIN (SELECT * REPLACE (report_id::VARCHAR AS report_id) FROM visible_reports
+              WHERE {params.reports_sql} {one}) USING (report)
+        JOIN metrics USING (metric_id)
+        WHERE {params.metric_sql} {f"AND flag = '{params.flag}'" if params.flag else ""}
         ORDER BY measured_at DESC, report_id, metric_id {params.page}"""
     found = rows(db, sql, params.arguments(sql))
     for row in found:

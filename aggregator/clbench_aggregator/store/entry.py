@@ -154,10 +154,10 @@ def _figures(record: Record, who: Identity) -> Figures:
     values, noisy = {}, set()
     for result in record.results:
         name = result.metric
-        if metric := METRICS.get(name):
+        if name in METRICS:
             statuses[name] = result.status
-            value, is_noisy = result.read_as(metric)
-            if value is not None and not result.points:
+            value, is_noisy = result.read()
+            if value is not None:
                 values[name] = value
             if is_noisy:
                 noisy.add(name)

@@ -131,7 +131,7 @@ class Ledger:
             self._old_ids, self._recent_ids = np.sort(np.append(self._old_ids, recent)), set()
 
     def append_results(self, by_report: dict[int, Figures]) -> None:
-        """By column, which holds the interpreter for a quarter as long as an appender does."""
+        """By column, which holds the interpreter far less than an appender does."""
         every = by_report.values()
         metric, status, value, noisy, implausible = map(
             chain.from_iterable, zip(*map(Figures.columns, every), strict=True)
